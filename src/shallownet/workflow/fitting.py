@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from shallownet import progress
+from shallownet.decisions import Decision, decisions_to
 from shallownet.errors import InputError, notice, notices_to
 from shallownet.files import PathLike, check_distinct
 from shallownet.formats.model_file import check_model_path
@@ -74,16 +75,18 @@ def fit(
 
 def prepare_fit(data: Any, *, watcher: progress.Watcher | None = None, **options: Any) -> Job:
     """The quick half of `fit`: read the table, and choose its rows, inputs and task."""
-    with _following(watcher, []) as notes:
-        return replace(read(data, Options.of(options)), notes=notes)
+    decisions: list[Decision] = []
+    with _following(watcher, []) as notes, decisions_to(decisions):
+        return replace(read(data, Options.of(options)), notes=notes, decisions=decisions)
 
 
 def run(job: Job, watcher: progress.Watcher | None = None, estimator: Any = None) -> Study:
     """The slow half of `fit`. An `estimator` takes the place of the options' model."""
     if watcher is not None:
         watcher.update("starting", 0.0)
-    with _following(watcher, list(job.notes)) as notes:
-        study = _fitted(job, estimator)
+    decisions = list(job.decisions)
+    with _following(watcher, list(job.notes)) as notes, decisions_to(decisions):
+        study = replace(_fitted(job, estimator), decisions=decisions)
         model = study.model and _described(study.model, job)
         if model and estimator is not None:  # no options describe it, so no recipe can
             model = replace(model, recipe=None)

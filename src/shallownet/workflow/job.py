@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from shallownet.decisions import Decision
 from shallownet.errors import InputError, notice
 from shallownet.tables.blocks import is_path, long_parquet
 from shallownet.tables.cells import counted
@@ -36,7 +37,8 @@ class Job:
         table: every row and column, as read. For a streamed file, a random sample of the rows.
         data: the inputs `X`, the targets `y` and the `task`, in the rows that take part.
         labels: the index of a table in memory, if that tells its rows apart.
-        notes: what was decided in reading and preparing.
+        notes: what was noticed in reading and preparing.
+        decisions: the guesses among those, each with its undo.
     """
 
     options: Options
@@ -45,6 +47,7 @@ class Job:
     data: Prepared
     labels: pd.Index | None = None
     notes: list[str] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
 
     def column(self, name: str | None) -> pd.Series | None:
         """The column that an option names, in the rows that take part."""

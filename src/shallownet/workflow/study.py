@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shallownet.arrays import Array
+from shallownet.decisions import Decision
 from shallownet.errors import InputError, notice
 from shallownet.files import PathLike, check_output
 from shallownet.formats.model_file import save
@@ -46,7 +47,8 @@ class Study:
         parameters: a formula's estimates, standard errors and confidence limits.
         history: a network's loss at each step of training.
         details: further entries for `to_dict`.
-        notes: each decision that was made for the user.
+        notes: all that was noticed or decided on the way, as sentences.
+        decisions: each guess that stands, with its `text` and the options that `undo` it.
         interrupted: whether the fit was cancelled, and this is the best model so far.
         saved: where the fit saved the model.
     """
@@ -64,6 +66,7 @@ class Study:
     history: Mapping[str, Sequence[float]] | None = None
     details: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
     interrupted: bool = False
     saved: str | None = None
 

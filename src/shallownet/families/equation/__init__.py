@@ -1,0 +1,1 @@
+"""Finding a short formula for a table, when its form is not known."""

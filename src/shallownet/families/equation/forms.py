@@ -47,7 +47,7 @@ CURVES = {
 TERM_LENGTH = 1.5
 FACTOR_LENGTH = 2.0
 PARAMETER_LENGTH = 5.0
-STEEPNESS_LENGTH = 1.5  # for each unit of a bracket's power above 2: it is imitating exp
+STEEPNESS_LENGTH = 5.0  # by the log of a power above 5, or a bracket's above 2: it imitates exp
 ROUND_POWERS = {1: 0.0, 2: 0.7, 1 / 2: 1.0, 3: 1.7, 4: 2.2, 3 / 2: 2.5, 1 / 3: 2.5, 5: 3.0}
 ROUND_POWERS |= {2 / 3: 3.0, 1 / 4: 3.0, 3 / 4: 3.2, 5 / 2: 3.2}
 ROUND_COEFFICIENTS = {1: 0.0, 2: 2.0, 1 / 2: 2.0, np.pi: 3.0, 2 * np.pi: 3.0}
@@ -101,7 +101,7 @@ class Form:
         powers = self.values[:, self.n_coefficients :]
         free_powers = self.free[:, self.n_coefficients :]
         round_coefficients = np.abs(self.values[~self.free[:, 0], 0]).tolist()
-        steepness = np.abs(self.values[:, self.column(0) :]) - 2
+        usual = np.where(np.arange(powers.shape[1]) < powers.shape[1] - len(self.curves), 5, 2)
         return float(
             TERM_LENGTH * len(self.home)
             + PARAMETER_LENGTH * self.free.sum()
@@ -109,8 +109,23 @@ class Form:
             + sum(map(power_length, powers[~free_powers & (powers != 0)].tolist()))
             + sum(ROUND_COEFFICIENTS.get(size, PARAMETER_LENGTH) for size in round_coefficients)
             + sum(CURVES[curve].length for curve in self.curves[1:])
-            + STEEPNESS_LENGTH * steepness.clip(min=0).sum()
+            + STEEPNESS_LENGTH * np.log(np.maximum(np.abs(powers) / usual, 1)).sum()
         )
+
+    @cached_property
+    def size(self) -> int:
+        """How many numbers, inputs and functions are written."""
+        k = self.n_coefficients
+        sizes = np.ones(len(self.curves))
+        for bracket in reversed(range(len(sizes))):
+            values, free = self.values[self.members[bracket]], self.free[self.members[bracket]]
+            is_plain = ~free & (np.abs(values) == 1)
+            is_plain[:, 0] &= values[:, k:].any(axis=1)
+            numbers = (values[:, k:] != 0) & ~is_plain[:, k:]
+            factors = (values[:, k:] != 0) @ np.r_[np.ones(self.column(0) - k), sizes]
+            written = numbers.sum() + (~is_plain[:, 0]).sum() + factors.sum()
+            sizes[bracket] = written + (self.curves[bracket] != PLAIN)
+        return int(sizes[0])
 
     @cached_property
     def key(self) -> str:
@@ -241,6 +256,11 @@ def _without_needless_bracket(form: Form) -> Form | None:
             merged.values[users, :k] *= np.exp(outer * form.values[constants[0], 0])[:, None]
             merged.free[users, 0] = True
             return merged.without_term(constants[0])
+        if curve == "exp" and len(users) == 1 and outer[0] != 1:
+            merged = form.copy()
+            merged.values[form.members[bracket], :k] *= outer[0]
+            merged.values[users, column] = 1.0
+            return merged
         is_bare = np.count_nonzero(form.values[users[0], 1:]) == 1 and len(users) == 1
         if curve == PLAIN and is_bare and outer[0] == 1 and not form.free[users[0], column]:
             return _spliced(form, bracket, int(users[0]))

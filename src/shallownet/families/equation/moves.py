@@ -1,175 +1,38 @@
 """The ways to grow a formula, screened by how much of its residuals each would explain.
 
 A new term or factor changes the residuals, to first order, by its own values times the formula's
-derivative at that place. So one matrix product scores thousands of them, with every existing
-parameter free to adjust. Only the best few are then fitted.
+derivative at that place. So one matrix product scores thousands of them, with the formula's
+parameters free to adjust. Only the best few are then fitted.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from itertools import combinations, product
-from math import comb
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.equation.forms import CURVES, PLAIN, Form, tidied
-from shallownet.families.equation.scoring import Evaluation, Scored, Target
+from shallownet.families.equation.library import SCREENED_ROWS, Columns, Library, Shape
+from shallownet.families.equation.scoring import Evaluation, Scored
 
-SCREENED_ROWS = 300  # enough to rank the moves, which are then fitted to all rows
-_MOST_MONOMIALS = 2500  # with any one number of inputs
-_POWERS_TRIED = {1: (1, 2, 0.5, 3, 4), 2: (1, 2, 0.5), 3: (1, 2)}  # by the number of inputs
-_MOST_FACTORS = 5  # fitting can bring in more
 _ARGUMENTS_TRIED = 4  # by each of three rankings
-_FASTEST_WAVE = 60.0  # radians over the argument's range
-_WAVE_STEP = 0.5  # radians over that range, from one trial frequency to the next
 _FAINT = 1e-3  # a new part starts at this share of its expected size, which keeps all defined
 
 
 class Move(NamedTuple):
-    """A grown form.
+    """A way to grow a form.
 
     Attributes:
-        kind: moves of one kind compete with each other before they compete with other kinds.
+        kind: what it adds, so that moves of many kinds can be tried.
         gain: the share of the squared residuals that it should explain.
-        form: with the numbers free that enter about linearly. These are fitted first.
+        build: makes the form, with those numbers free that enter about linearly.
     """
 
     kind: str
     gain: float
-    build: "partial[Form]"
-
-
-class Shape(NamedTuple):
-    """(offset + curve(rate·argument))^power."""
-
-    curve: str
-    rate: float
-    offset: float = 0.0
-    power: float = 1.0
-
-
-class _Shapes(NamedTuple):
-    """Shapes of one argument, grouped by kind, and their (shapes, rows) values and logarithms."""
-
-    shapes: list[Shape]
-    kinds: dict[str, slice]
-    values: Array
-    logs: Array
-    is_positive: Array
-
-
-class Library:
-    """The monomials and differences of a table's inputs, and the curves that may apply to them."""
-
-    def __init__(self, target: Target, curves: Collection[str], categories: list[slice]) -> None:
-        self.target, self.curves, self.categories = target, curves, categories
-        X = target.points.X
-        self.is_positive = X.min(axis=1) > 0
-        self.is_unsigned = X.min(axis=1) >= 0
-        X = X[:, :SCREENED_ROWS]
-        self.powers = _monomials(self.is_positive, self.is_unsigned, np.ptp(X, axis=1) > 0)
-        logs = self.powers @ target.points.factors[-len(X) :, :SCREENED_ROWS]
-        peaks = logs.max(axis=1, keepdims=True)
-        self.sizes = np.exp(peaks[:, 0])
-        self.monomials = np.exp(logs - peaks) * (1 - 2 * (self.powers @ (X < 0) % 2))
-        self.squares = self.monomials**2
-        spans = np.ptp(X, axis=1)
-        pairs = combinations(range(len(X)), 2)
-        self.pairs = [(i, j) for i, j in pairs if spans[i] / 5 < spans[j] < 5 * spans[i]]
-        differences = [X[i] - X[j] for i, j in self.pairs]
-        self.arguments = np.vstack([self.monomials * self.sizes[:, None], *differences])
-        is_plain = (self.arguments <= 0).any(axis=1)
-        is_plain[len(logs) :] = True
-        straight = np.where(is_plain[:, None], self.arguments, np.log(np.abs(self.arguments)))
-        straight -= straight.mean(axis=1, keepdims=True)
-        self.bends = np.nan_to_num((straight / np.abs(straight).max(axis=1, keepdims=True)) ** 2)
-        self.bend_squares = self.bends**2
-        self.orders = np.argsort(self.arguments.astype(np.float32), axis=1).astype(np.int16)
-        self.single_inputs = np.flatnonzero(
-            (np.abs(self.powers).sum(axis=1) == 1) & (self.powers.max(axis=1) == 1)
-        )
-        self.shapes = lru_cache(maxsize=64)(self._shapes)
-
-    def argument_terms(self, argument: int) -> list[tuple[float, Array]]:
-        """The coefficient and the powers of each term."""
-        if argument < len(self.powers):
-            return [(1.0, self.powers[argument])]
-        first, second = np.eye(self.powers.shape[1])[list(self.pairs[argument - len(self.powers)])]
-        return [(1.0, first), (-1.0, second)]
-
-    def _shapes(self, argument: int) -> _Shapes:
-        u = self.arguments[argument]
-        shapes: list[Shape] = []
-        kinds, blocks = {}, []
-        for kind, curve, rates, offsets, power in _grids(u, argument >= len(self.powers)):
-            if curve == PLAIN or curve in self.curves:
-                rates, offsets = np.broadcast_arrays(rates, offsets)
-                inside = (rates[:, None] * u).astype(np.float32)
-                blocks.append((CURVES[curve].value(inside) + np.float32(offsets[:, None])) ** power)
-                kinds[kind] = slice(len(shapes), len(shapes) + len(rates))
-                pairs = zip(rates.tolist(), offsets.tolist(), strict=True)
-                shapes += [Shape(curve, rate, offset, power) for rate, offset in pairs]
-        values = np.vstack(blocks)
-        values /= np.abs(values).max(axis=1, keepdims=True)
-        values[~np.isfinite(values).all(axis=1)] = 0.0
-        logs = np.log(np.abs(values) + np.float32(1e-12))
-        logs -= logs.mean(axis=1, keepdims=True)
-        is_positive = (values.min(axis=1) >= 0) | (values.max(axis=1) <= 0)
-        return _Shapes(shapes, kinds, values, logs, is_positive)
-
-
-def _monomials(is_positive: Array, is_unsigned: Array, varies: Array) -> Array:
-    """(monomials, inputs) powers, from none up, of the products that are defined in every row."""
-    inputs, rows = np.flatnonzero(varies).tolist(), [np.zeros((1, len(varies)))]
-    for count in range(1, min(len(inputs), _MOST_FACTORS) + 1):
-        sizes = _POWERS_TRIED.get(count, (1,))
-        while sizes and comb(len(inputs), count) * (2 * len(sizes)) ** count > _MOST_MONOMIALS:
-            sizes = sizes[:-1]
-        if not sizes:
-            break
-        choices = np.array(list(product([*sizes, *(-size for size in sizes)], repeat=count)))
-        for chosen in combinations(inputs, count):
-            rows.append(np.zeros((len(choices), len(varies))))
-            rows[-1][:, chosen] = choices
-    powers = np.vstack(rows)
-    is_defined = ((powers >= 0) | is_positive) & ((powers % 1 == 0) | is_unsigned)
-    return np.asarray(powers[is_defined.all(axis=1)])
-
-
-def _grids(u: Array, is_difference: bool) -> Iterator[tuple[str, str, Array, Array | float, float]]:
-    """The kind, curve, rates, offsets and power of the shapes to try on these values."""
-    top, middle = np.abs(u).max(), np.median(np.abs(u[u != 0])) if u.any() else 1.0
-    span = np.ptp(u) or top
-    rates = np.geomspace(0.3 / top, 6 / middle, 8)
-    signed = np.r_[-rates, rates[rates * top < 40]]
-    if is_difference:
-        yield "difference", PLAIN, np.ones(1), 0.0, 1
-        yield "squared difference", PLAIN, np.ones(1), 0.0, 2
-    yield "1 ± u", PLAIN, np.array([1.0, -1.0]), 1.0, 1
-    yield "1 + u", PLAIN, np.geomspace(0.3 / top, 30 / middle, 10), 1.0, 1
-    edge = u.max() if u.max() > 0 else top
-    yield "1 - u", PLAIN, -np.array([0.3, 0.6, 0.8, 0.93, 0.99]) / edge, 1.0, 1
-    if u.min() > 0:
-        yield "u - 1", PLAIN, 1 / (np.array([0.3, 0.6, 0.8, 0.93, 0.99]) * u.min()), -1.0, 1
-        yield "log", "log", np.r_[1.0, np.array([1.2, 3, 20]) / u.min(), 0.5 / top], 0.0, 1
-    yield "exp", "exp", signed, 0.0, 1
-    yield "exp - 1", "exp", signed, -1.0, 1
-    steepness, midpoints = np.meshgrid([-20, -8, -3, 3, 8, 20], np.quantile(u, [0.2, 0.5, 0.8]))
-    steepness = steepness.ravel() / span
-    yield "logistic", "exp", steepness, np.exp(steepness * midpoints.ravel()), 1
-    yield "tanh", "tanh", rates, 0.0, 1
-    yield "cosh", "cosh", rates[rates * top < 40], 0.0, 1
-    yield "asin", "asin", np.array([0.7, 0.95]) / top, 0.0, 1
-    frequencies = np.arange(1, _FASTEST_WAVE / _WAVE_STEP) * _WAVE_STEP / span
-    usual = np.array([0.5, 1, 2, np.pi, 2 * np.pi])
-    if len(usual := usual[usual * span < _FASTEST_WAVE]):
-        yield "usual sin", "sin", usual, 0.0, 1
-        yield "usual cos", "cos", usual, 0.0, 1
-    yield "sin", "sin", frequencies, 0.0, 1
-    yield "cos", "cos", frequencies, 0.0, 1
+    build: Callable[[], Form]
 
 
 def loosened(form: Form, library: Library, inner_powers: bool) -> Form:
@@ -208,17 +71,19 @@ class _Screen:
     residuals: Array
     basis: Array
 
-    def gains(self, pull: Array, columns: Array, squares: Array | None = None) -> tuple[Array, Array]:
+    def gains(self, pull: Array, tried: Columns) -> tuple[Array, Array]:
         """For adding c·pull·column, the share of the residuals explained, and the best c."""
+        columns = tried.values
         size, length = np.abs(pull).max(), np.linalg.norm(self.residuals)
         pull = (pull / size).astype(columns.dtype)
         directions = np.vstack([self.residuals / length, self.basis]).astype(columns.dtype)
         along = columns @ (directions * pull).T
-        whole = (columns**2 if squares is None else squares) @ pull**2
+        whole = tried.squares @ pull**2
         rounding = 30 * np.finfo(columns.dtype).eps * whole + 1e-30
         new = np.maximum(whole - np.vecdot(along[:, 1:], along[:, 1:]), 0) + rounding
         gains = np.nan_to_num(along[:, 0] ** 2 / new)
-        return np.where(gains < 1.01, gains, 0), -along[:, 0] / new.astype(float) * length / size
+        best = -along[:, 0] / new.astype(float) * length / size / tried.sizes
+        return np.where(gains < 1.01, gains, 0), best
 
 
 def moves(fit: Scored, library: Library) -> list[Move]:
@@ -255,14 +120,14 @@ def _moves(fit: Scored, form: Form, library: Library, top_only: bool) -> Iterato
             pull = pull * evaluation.products[term, :SCREENED_ROWS]
         if not 0 < np.abs(pull).max() < np.inf:
             continue
-        gains, sizes = screen.gains(pull, library.monomials, library.squares)
+        gains, sizes = screen.gains(pull, library.monomials)
         best = np.argsort(-gains)[:_ARGUMENTS_TRIED]
         for rank, i in enumerate([*best[:2], 0]):
             build = partial(
-                _with_term, form, bracket, term, sizes[i] / library.sizes[i], library.powers[i]
+                _with_term, form, bracket, term, sizes[i], library.powers[i]
             )
             yield Move(f"term {rank} in {bracket}", gains[i], build)
-        bent = np.argsort(-screen.gains(pull, library.bends, library.bend_squares)[0])
+        bent = np.argsort(-screen.gains(pull, library.bends)[0])
         arguments = {*best, *bent[:_ARGUMENTS_TRIED], *rough, *library.single_inputs} - {0}
         for argument in sorted(arguments):
             yield from _shaped_moves(form, bracket, term, argument, pull, screen, library)
@@ -286,16 +151,16 @@ def _shaped_moves(
     tried, inside = library.shapes(argument), library.argument_terms(argument)
     u = library.arguments[argument]
     of = " of an input" if argument in library.single_inputs else ""
-    gains, sizes = screen.gains(pull, tried.values)
+    gains, sizes = screen.gains(pull, tried.columns)
     for kind, among in tried.kinds.items():
         i = among.start + int(gains[among].argmax())
         shape = tried.shapes[i]
         if shape.offset == 0:  # any other is a plain term more
-            build = partial(_with_shaped_term, form, bracket, term, shape, inside, u, sizes[i])
+            build = partial(_with_shaped_term, form, bracket, term, shape, inside, sizes[i])
             yield Move(f"term with {kind}{of}", gains[i], build)
     if term is not None:
         gains, powers = screen.gains(pull * form.values[term, 0], tried.logs)
-        gains *= tried.is_positive | (powers > 0.5)
+        gains *= tried.keeps_sign | (powers > 0.5)
         for kind, among in tried.kinds.items():
             i = among.start + int(gains[among].argmax())
             build = partial(_with_factor, form, term, tried.shapes[i], inside, u, powers[i])
@@ -315,11 +180,9 @@ def _with_shaped_term(
     like: int | None,
     shape: Shape,
     inside: list[tuple[float, Array]],
-    u: Array,
     size: float,
 ) -> Form:
-    largest = np.abs(CURVES[shape.curve].value(shape.rate * u)).max() ** shape.power
-    form = _with_term(form, bracket, like, size / largest, 0 * inside[0][1])
+    form = _with_term(form, bracket, like, size, 0 * inside[0][1])
     new = form.terms(bracket)[-1]
     form.free[new, form.inputs] = form.free[form.terms(bracket)[0], form.inputs]
     return _with_shape(form, new, shape, inside, 1.0)
@@ -367,10 +230,9 @@ def _with_shape(
     return form
 
 
-def variations(fit: Scored, library: Library) -> Iterator[Form]:
-    """Changes that can't be screened: a category for a term, a curve around all, a part less."""
-    form, k = fit.form, fit.form.n_coefficients
-    yield form
+def variations(form: Form, library: Library, with_curves: bool = True) -> Iterator[Form]:
+    """Changes that can't be screened: a category for a term or none, and a curve around all."""
+    k = form.n_coefficients
     for term in range(len(form.home)):
         if form.free[term, 1:k].any():
             plain = form.copy()
@@ -381,6 +243,9 @@ def variations(fit: Scored, library: Library) -> Iterator[Form]:
             split = form.copy()
             split.free[term, 0] = split.free[term, levels] = True
             yield split
+    if not with_curves:
+        return
+    yield form
     largest = np.abs(Evaluation(form, library.target.points).sums[0]).max()
     for curve in "tanh", "asin":
         if curve in library.curves:

@@ -19,7 +19,7 @@ _NEARLY_ZERO = 1e-100  # stands for 0, so that every factor has a logarithm
 _EXACT = 1e-8  # residuals below this share of the target's spread count as none
 _NOISE_SCALES = 6  # between relative and absolute noise
 _SETTLED = 0.02  # a step that gains less log-likelihood than this ends a fit
-_LARGEST_POWER = 12.0  # beyond it, a power is only imitating an exponential or a step
+_LARGEST_POWER = 80.0  # beyond it, a power is only imitating a step
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +93,10 @@ class Evaluation:
             self.signs[column] = np.sign(value)
         self._brackets[bracket] = value
         np.log(np.abs(value), out=self.factors[column])
+
+    def is_zero(self, column: int) -> Array:
+        """Flags of the points at which this input or bracket vanishes."""
+        return np.asarray(self.factors[column] < np.log(_NEARLY_ZERO) / 2)
 
     def pulls(self, top: Array) -> Array:
         """(brackets, n) derivatives by each bracket's sum, given that by the formula's value."""

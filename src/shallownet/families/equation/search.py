@@ -1,115 +1,196 @@
 """The search: grow the most promising formula so far, shorten what comes of it, and repeat."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from itertools import cycle
+from collections import Counter
+from collections.abc import Iterator
+from itertools import cycle, takewhile
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from shallownet import progress
-from shallownet.families.equation.forms import Form, tidied
-from shallownet.families.equation.moves import Library, Move, loosened, moves, remnants, variations
-from shallownet.families.equation.scoring import Scored, Target, fitted
+from shallownet.families.equation.forms import Form
+from shallownet.families.equation.library import Library
+from shallownet.families.equation.moves import Move, loosened, moves, remnants, variations
+from shallownet.families.equation.scoring import Scored, fitted
 from shallownet.families.equation.shortening import shortened
 from shallownet.fitting.monitor import Deadline
+
+T = TypeVar("T")
+
+
+class Effort(NamedTuple):
+    """How long to search.
+
+    Attributes:
+        most_rounds: how many formulas may be grown.
+        patience: how many in a row may bring no better one.
+        polishes: whether to go on looking for a shorter formula once one fits within the noise.
+    """
+
+    most_rounds: int
+    patience: int
+    polishes: bool = True
+
+
+EFFORTS = {
+    "power laws": Effort(0, 0),
+    "quick": Effort(10, 3, polishes=False),
+    "normal": Effort(36, 10),
+    "thorough": Effort(200, 60),
+}
 
 # Each formula to grow is the best under the next of these weights on its length, so that short
 # formulas get their turn before a long one has patched up a wrong start.
 _LENGTH_WEIGHTS = (1, 6, 1, 20, 3, 60)
-N_TRIED, N_FITTED, N_KEPT = 22, 10, 5
+_MOVES_STARTED = 22  # in a round, for three steps each
+_MOVES_FITTED = 10
+_MOVES_SHORTENED = 5
+_REPEAT_DISCOUNT = 0.7  # on a move's gain, for each better move of its kind
+_CHANCE_GAIN = 9.0  # the log-likelihood that the luckiest of thousands of moves gains on noise
+_BRIEF = 10.0  # a formula this short has no shorter rival
+_LENGTH_PER_ROUND = 3.0  # the longer a formula, the more rounds it takes to rule out a shorter
 
 
 class Search:
-    def __init__(self, target: Target, curves: Collection[str], categories: list[slice]) -> None:
-        self.target = target
-        self.library = Library(target, curves, categories)
+    """Formulas for the library's target, of at most `max_size` symbols.
+
+    Attributes:
+        found: the best fit of each form so far.
+    """
+
+    def __init__(self, library: Library, max_size: int, deadline: Deadline) -> None:
         self.found: dict[str, Scored] = {}
-        self.grown: set[str] = set()
+        self._library, self._target = library, library.target
+        self._max_size, self._deadline = max_size, deadline
+        self._grown: set[str] = set()
+        self._complete: set[str] = set()  # those whose residuals show no pattern
 
-    @property
-    def best(self) -> Scored:
-        return min(self.found.values(), key=lambda fit: fit.score)
+    def ranked(self) -> list[Scored]:
+        return sorted(self.found.values(), key=lambda fit: fit.score)
 
-    def keep(self, fit: Scored) -> None:
-        known = self.found.get(fit.form.key)
-        if np.isfinite(fit.score) and (known is None or fit.score < known.score):
-            self.found[fit.form.key] = fit
-            if known is not None and fit.score < known.score - 10:
-                self.grown.discard(fit.form.key)
-
-    def seed(self) -> None:
-        target, library = self.target, self.library
-        k, d = len(target.points.levels), len(target.points.X)
-        absolute = len(target.scales) - 1
-        empty, none = Form.empty(k, d), np.zeros(d)
-        constant = empty.with_term(0, target.y.mean() or 1e-9, none, free=True)
-        self.keep(fitted(constant, target, absolute, 3))
-        size = np.median(np.abs(target.y)) * np.sign(target.y.mean())
-        power_law = loosened(empty.with_term(0, size or 1.0, none, free=True), library, False)
-        for scale in 0, absolute:
-            fit = fitted(power_law, target, scale, 10)
-            self.keep(shortened(fit, target))
-        line = constant
-        for j, x in enumerate(target.points.X):
-            line = line.with_term(0, 1e-3 * np.ptp(target.y) / np.ptp(x), np.eye(d)[j], free=True)
-        self.keep(shortened(fitted(line, target, absolute, 10), target))
-
-    def grow(self, parent: Scored) -> float:
-        target, library = self.target, self.library
-        self.grown.add(parent.form.key)
-        screened = sorted(moves(parent, library), key=lambda move: -move.gain)
-        chosen: list[Move] = []
-        counts: dict[str, int] = {}
-        ranked = []
-        for move in screened:
-            counts[move.kind] = counts.get(move.kind, 0) + 1
-            ranked.append((-move.gain * 0.7 ** (counts[move.kind] - 1), len(ranked), move))
-        chosen = [move for _, _, move in sorted(ranked)[:N_TRIED]]
-        started = [fitted(move.build(), target, parent.scale, 3) for move in chosen]
-        started.sort(key=lambda fit: fit.score)
-        fits = [self.refit(fit.form, fit.scale, False, 10) for fit in started[:N_FITTED] if np.isfinite(fit.misfit)]
-        fits += [self.refit(form, parent.scale, False, 6) for form in variations(parent, library)]
-        fits = list({round(fit.misfit, 1): fit for fit in sorted(fits, key=lambda f: -f.score) if np.isfinite(fit.misfit)}.values())
-        fits.sort(key=lambda fit: fit.misfit + 0.5 * fit.form.length)
-        for fit in [*fits[:N_KEPT], parent]:
-            short = shortened(fit, target)
-            self.keep(short)
-            if len(fit.form.curves) > 1:
-                loose = self.refit(fit.form, fit.scale, True, 15)
-                if loose.misfit < fit.misfit - 3 or fit is fits[0] or fit is parent:
-                    self.keep(shortened(loose, target))
-        return screened[0].gain if screened else 0.0
-
-    def refit(self, form, scale, inner, steps):
-        return fitted(loosened(form, self.library, inner), self.target, scale, steps)
-
-    def remnant(self):
-        for fit in sorted(self.found.values(), key=lambda fit: fit.score)[:3]:
-            forms = [form for form in remnants(fit.form, self.library) if form.key not in self.grown]
-            fits = [fitted(form, self.target, fit.scale, 4) for form in sorted(forms, key=lambda form: form.length)]
-            for rest in fits:
-                self.keep(rest)
-            fits = [rest for rest in fits if np.isfinite(rest.misfit)]
-            if fits:
-                return fits[0]
-
-    def run(self, most: int = 30, patience: int = 8) -> None:
-        self.seed()
-        waited = 0
-        weights = cycle(_LENGTH_WEIGHTS)
-        for step in range(most):
-            waiting = [fit for key, fit in self.found.items() if key not in self.grown]
-            if not waiting:
-                break
-            best = self.best
-            parent = self.remnant() if step % 2 and step > 2 else None
+    def run(self, effort: Effort) -> None:
+        self._start()
+        weights, waited = cycle(_LENGTH_WEIGHTS), 0
+        for turn in range(effort.most_rounds):
+            best = self.ranked()[0]
+            patience = effort.patience
+            if best.form.key in self._complete and len(best.form.curves) + best.form.size > 2:
+                patience *= effort.polishes * min(1, self._doubt(best) / EFFORTS["normal"].patience)
+            if (turn and waited >= patience) or self._deadline.check():
+                return
+            progress.report(f"{len(self.found)} formulas so far", turn / effort.most_rounds)
+            parent = self._remnant() if turn % 2 and best.form.key in self._grown else None
+            parent = parent or self._most_promising(next(weights))
             if parent is None:
-                weight = next(weights)
-                parent = min(waiting, key=lambda fit: fit.misfit + weight * fit.form.length)
-            gain = self.grow(parent)
-            waited = 0 if self.best.score < best.score - 1 else waited + 1
-            if self.debug: self.debug(step, parent, gain, self.best)
-            if waited >= (1 if len(best.form.home) == 1 and parent is best and best.form.length > 7 else patience):
-                break
-        self.steps = step + 1
-    debug = None
+                return
+            self._grow(parent)
+            waited = 0 if self.ranked()[0].score < best.score - 1 else waited + 1
+
+    @staticmethod
+    def _doubt(fit: Scored) -> float:
+        """The rounds that it takes to rule out a shorter formula."""
+        if len(fit.form.home) == 1:
+            return 0.0
+        return (fit.form.length - _BRIEF) / _LENGTH_PER_ROUND
+
+    def _start(self) -> None:
+        """A constant, a line, and a power law: alone, with an offset, and with exponentials."""
+        library, target = self._library, self._target
+        X, y, absolute = target.points.X, target.y, len(target.scales) - 1
+        empty, single = Form.empty(len(target.points.levels), len(X)), np.eye(len(X))
+        none = np.zeros(len(X))
+        constant = empty.with_term(0, y.mean() or 1e-9 * target.scales[0], none, free=True)
+        self._keep(fitted(constant, target, absolute, 3), always=True)
+        line = constant
+        for j in library.varying:
+            line = line.with_term(0, 1e-3 * np.ptp(y) / np.ptp(X[j]), single[j], free=True)
+        self._settle(fitted(line, target, absolute, 10))
+
+        product = empty.with_term(0, np.copysign(np.median(np.abs(y)), y.mean()), none, free=True)
+        fits = [self._refitted(product, scale, 10) for scale in (0, absolute)]
+        for fit in fits:
+            self._settle(fit)
+        power_law = min(fits, key=lambda fit: fit.score)
+        if not np.isfinite(power_law.score):
+            return
+        forms = [power_law.form.with_term(0, 1e-3 * y.std(), none, free=True)]
+        forms += variations(power_law.form, library, with_curves=False)
+        if "exp" in library.curves:
+            for power, inputs in (1, library.varying), (-1, np.flatnonzero(library.is_positive)):
+                form = power_law.form.with_bracket("exp", 0, 1.0)
+                for j in inputs:
+                    rate = 1e-6 / np.abs(X[j] ** power).max()
+                    form = form.with_term(1, rate, power * single[j], free=True)
+                forms.append(form)
+        for form in forms:
+            fit = fitted(form, target, power_law.scale, 10)
+            if fit.misfit < power_law.misfit - _CHANCE_GAIN / 2:
+                self._settle(fit)
+
+    def _most_promising(self, weight: float) -> Scored | None:
+        waiting = [fit for key, fit in self.found.items() if key not in self._grown]
+        return min(waiting, key=lambda fit: fit.misfit + weight * fit.form.length, default=None)
+
+    def _remnant(self) -> Scored | None:
+        """One of the best formulas without a part, which may be an imitation of something short."""
+        for fit in self.ranked()[:3]:
+            for form in sorted(remnants(fit.form, self._library), key=lambda form: form.length):
+                if form.key not in self._grown:
+                    rest = fitted(form, self._target, fit.scale, 4)
+                    if np.isfinite(rest.score):
+                        self._keep(rest)
+                        return rest
+        return None
+
+    def _grow(self, parent: Scored) -> None:
+        library, target = self._library, self._target
+        self._grown.add(parent.form.key)
+        screened = _varied(moves(parent, library))[:_MOVES_STARTED]
+        if not screened or screened[0].gain * library.n_rows / 2 < _CHANCE_GAIN:
+            screened = screened[: _MOVES_STARTED if library.n_rows < 100 else 3]
+            self._complete.add(parent.form.key)
+        started = [fitted(move.build(), target, parent.scale, 3) for move in self._timely(screened)]
+        started.sort(key=lambda fit: fit.score)
+        trials = [(fit.form, fit.scale) for fit in started[:_MOVES_FITTED] if fit.score < np.inf]
+        trials += [(form, parent.scale) for form in variations(parent.form, library)]
+        fits = [self._refitted(form, scale, 10) for form, scale in self._timely(trials)]
+        # Fits of one misfit are one function. The shortest stands for them all.
+        fits.sort(key=lambda fit: -fit.score)
+        fits = list({round(fit.misfit, 1): fit for fit in fits if fit.score < np.inf}.values())
+        fits.sort(key=lambda fit: fit.misfit + fit.form.length / 2)
+        for rank, fit in enumerate(self._timely([parent, *fits[:_MOVES_SHORTENED]])):
+            if rank:
+                self._settle(fit)
+            if len(fit.form.curves) > 1:
+                loose = self._refitted(fit.form, fit.scale, 15, inner_powers=True)
+                if rank < 2 or loose.misfit < fit.misfit - 3:
+                    self._settle(loose)
+
+    def _timely(self, items: list[T]) -> Iterator[T]:
+        return takewhile(lambda _: self._deadline.check() is None, items)
+
+    def _refitted(self, form: Form, scale: int, steps: int, inner_powers: bool = False) -> Scored:
+        return fitted(loosened(form, self._library, inner_powers), self._target, scale, steps)
+
+    def _settle(self, fit: Scored) -> None:
+        if np.isfinite(fit.misfit):
+            self._keep(shortened(fit, self._target))
+
+    def _keep(self, fit: Scored, always: bool = False) -> None:
+        key = fit.form.key
+        known = self.found.get(key)
+        is_better = fit.score < (np.inf if known is None else known.score)
+        if always or (is_better and fit.form.size <= self._max_size):
+            self.found[key] = fit
+            if known is not None and fit.score < known.score - _CHANCE_GAIN:
+                self._grown.discard(key)  # it lies in another valley
+
+
+def _varied(screened: list[Move]) -> list[Move]:
+    """The moves, the best first, with those of one kind spread out."""
+    seen: Counter[str] = Counter()
+    merits = []
+    for move in (screened := sorted(screened, key=lambda move: -move.gain)):
+        merits.append(move.gain * _REPEAT_DISCOUNT ** seen[move.kind])
+        seen[move.kind] += 1
+    return [screened[i] for i in np.argsort(np.negative(merits), kind="stable")]

@@ -47,6 +47,7 @@ CURVES = {
 TERM_LENGTH = 1.5
 FACTOR_LENGTH = 2.0
 PARAMETER_LENGTH = 5.0
+NESTING_LENGTH = 1.5  # such formulas can imitate anything, and laws seldom look so
 STEEPNESS_LENGTH = 5.0  # by the log of a power above 5, or a bracket's above 2: it imitates exp
 ROUND_POWERS = {1: 0.0, 2: 0.7, 1 / 2: 1.0, 3: 1.7, 4: 2.2, 3 / 2: 2.5, 1 / 3: 2.5, 5: 3.0}
 ROUND_POWERS |= {2 / 3: 3.0, 1 / 4: 3.0, 3 / 4: 3.2, 5 / 2: 3.2}
@@ -109,8 +110,20 @@ class Form:
             + sum(map(power_length, powers[~free_powers & (powers != 0)].tolist()))
             + sum(ROUND_COEFFICIENTS.get(size, PARAMETER_LENGTH) for size in round_coefficients)
             + sum(CURVES[curve].length for curve in self.curves[1:])
+            + NESTING_LENGTH * self._n_nested
             + STEEPNESS_LENGTH * np.log(np.maximum(np.abs(powers) / usual, 1)).sum()
         )
+
+    @property
+    def _n_nested(self) -> int:
+        """How many functions, and powers that aren't whole, stand inside a function."""
+        is_curved = np.array(self.curves) != PLAIN
+        is_inside = is_curved.copy()
+        for bracket in range(1, len(self.curves)):
+            is_inside[bracket] |= is_inside[self.home[self.users(bracket)]].any()
+        powers = self.values[is_inside[self.home], self.n_coefficients :]
+        curves = powers[:, -len(is_curved) :][:, is_curved]
+        return int(np.count_nonzero(powers % 1) + 2 * np.count_nonzero(curves))
 
     @cached_property
     def size(self) -> int:
@@ -227,6 +240,11 @@ def tidied(form: Form) -> Form:
     for rule in _without_needless_bracket, _with_like_terms_merged, _with_factor_moved:
         if (shorter := rule(form)) is not None:
             return tidied(shorter)
+    # Adding and copying powers leaves some a rounding error off, and some not round at all.
+    form, k = form.copy(), form.n_coefficients
+    powers, twelfths = form.values[:, k:], np.round(12 * form.values[:, k:]) / 12
+    form.free[:, k:] |= np.abs(powers - twelfths) > 1e-9
+    form.values[:, k:] = np.where(form.free[:, k:], powers, twelfths)
     return form
 
 

@@ -24,12 +24,17 @@ _SHAPES_KEPT = 48  # arguments, at about 2 MB each
 
 
 class Shape(NamedTuple):
-    """(offset + curve(rate·argument))^power."""
+    """(offset + curve(rate·argument))^power, or with a `center`, curve(rate·(argument − center)²)."""
 
     curve: str
     rate: float
     offset: float = 0.0
     power: float = 1.0
+    center: float | None = None
+
+    def at(self, u: Array) -> Array:
+        inside = self.rate * (u if self.center is None else (u - self.center) ** 2)
+        return np.asarray((self.offset + CURVES[self.curve].value(inside)) ** self.power)
 
 
 class Columns(NamedTuple):
@@ -153,6 +158,13 @@ class Library:
                 kinds[kind] = slice(len(shapes), len(shapes) + len(rates))
                 pairs = zip(rates.tolist(), offsets.tolist(), strict=True)
                 shapes += [Shape(curve, rate, offset, power) for rate, offset in pairs]
+        if "exp" in self.curves and argument in self.single_inputs:
+            centers = np.quantile(u, np.linspace(0.03, 0.97, 24)).tolist()
+            rates = -((np.array([4, 10, 25]) / np.ptp(u)) ** 2)
+            peaks = [Shape("exp", rate, center=center) for rate in rates for center in centers]
+            kinds["peak"] = slice(len(shapes), len(shapes) + len(peaks))
+            shapes += peaks
+            blocks.append(np.array([peak.at(u) for peak in peaks], dtype=np.float32))
         columns = Columns.of(np.vstack(blocks))
         logs = np.log(columns.squares + np.float32(1e-24)) / 2
         logs -= logs.mean(axis=1, keepdims=True)
@@ -181,6 +193,8 @@ def _grids(u: Array, is_difference: bool) -> Iterator[tuple[str, str, Array, Arr
     steepness, midpoints = np.meshgrid([-20, -8, -3, 3, 8, 20], np.quantile(u, [0.2, 0.5, 0.8]))
     steepness = steepness.ravel() / span
     yield "logistic", "exp", steepness, np.exp(steepness * midpoints.ravel()), 1
+    yield "step", "exp", steepness, np.exp(steepness * midpoints.ravel()), -1
+    yield "saturation", PLAIN, np.geomspace(0.3 / top, 30 / middle, 10), 1.0, -1
     yield "tanh", "tanh", rates, 0.0, 1
     yield "cosh", "cosh", rates[rates * top < 40], 0.0, 1
     yield "asin", "asin", np.array([0.7, 0.95]) / top, 0.0, 1

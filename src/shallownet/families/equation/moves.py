@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from shallownet.arrays import Array
-from shallownet.families.equation.forms import CURVES, PLAIN, Form, tidied
+from shallownet.families.equation.forms import PLAIN, Form, tidied
 from shallownet.families.equation.library import SCREENED_ROWS, Columns, Library, Shape
 from shallownet.families.equation.scoring import Evaluation, Scored
 
 _ARGUMENTS_TRIED = 4  # by each of three rankings
+_FACTOR_POWERS = np.array([-2, -1, -0.5, 0.5, 1, 2])
 _FAINT = 1e-3  # a new part starts at this share of its expected size, which keeps all defined
 
 
@@ -155,16 +156,34 @@ def _shaped_moves(
     for kind, among in tried.kinds.items():
         i = among.start + int(gains[among].argmax())
         shape = tried.shapes[i]
-        if shape.offset == 0:  # any other is a plain term more
+        if shape.offset == 0 or shape.power != 1:  # any other is just a term more
             build = partial(_with_shaped_term, form, bracket, term, shape, inside, sizes[i])
             yield Move(f"term with {kind}{of}", gains[i], build)
-    if term is not None:
-        gains, powers = screen.gains(pull * form.values[term, 0], tried.logs)
-        gains *= tried.keeps_sign | (powers > 0.5)
-        for kind, among in tried.kinds.items():
-            i = among.start + int(gains[among].argmax())
-            build = partial(_with_factor, form, term, tried.shapes[i], inside, u, powers[i])
-            yield Move(f"factor {kind}{of}", gains[i], build)
+    if term is None:
+        return
+    gains, powers = screen.gains(pull * form.values[term, 0], tried.logs)
+    nearest = _FACTOR_POWERS[np.abs(powers[:, None] - _FACTOR_POWERS).argmin(axis=1)]
+    nearest[~tried.keeps_sign] = 2.0
+    round_gains = np.nan_to_num(gains * (1 - (1 - nearest / powers) ** 2))
+    for kind, among in tried.kinds.items():
+        first = tried.shapes[among.start]
+        is_exponential = first.curve == "exp" and not first.offset
+        if first.power != 1:  # those are for terms: a factor's power is chosen here
+            continue
+        if not is_exponential:
+            i = among.start + int(round_gains[among].argmax())
+            shape = tried.shapes[i]._replace(power=nearest[i])
+            build = partial(_with_factor, form, term, shape, inside, u)
+            yield Move(f"factor {kind}{of}", round_gains[i], build)
+        i = among.start + int((gains * tried.keeps_sign)[among].argmax())
+        if is_exponential:
+            shape = tried.shapes[i]._replace(rate=tried.shapes[i].rate * powers[i] * _FAINT)
+        elif first.offset and tried.keeps_sign[i]:
+            shape = tried.shapes[i]._replace(power=powers[i] * _FAINT)
+        else:
+            continue
+        build = partial(_with_factor, form, term, shape, inside, u)
+        yield Move(f"free factor {kind}{of}", gains[i], build)
 
 
 def _with_term(form: Form, bracket: int, like: int | None, size: float, powers: Array) -> Form:
@@ -189,24 +208,15 @@ def _with_shaped_term(
 
 
 def _with_factor(
-    form: Form, term: int, shape: Shape, inside: list[tuple[float, Array]], u: Array, power: float
+    form: Form, term: int, shape: Shape, inside: list[tuple[float, Array]], u: Array
 ) -> Form:
-    values = CURVES[shape.curve].value(shape.rate * u) + shape.offset
-    is_signed = values.min() < 0 < values.max()
+    values, first = shape._replace(power=1.0).at(u), len(form.curves)
+    form = _with_shape(form, term, shape, inside, -1.0 if values.max() <= 0 else 1.0)
     if shape.curve == "exp" and not shape.offset:
-        form = _with_shape(form, term, shape._replace(rate=shape.rate * power * _FAINT), inside, 1)
-        form.free[form.members[-1], 0] = True
-        return form
-    if is_signed:
-        power = 2.0
-    elif (shape.curve != PLAIN and not shape.offset) or values.min() == 0:
-        power = np.copysign(1.0 if abs(power) < 1.5 else 2.0, power)
-    else:
-        power *= _FAINT
-    sign = -1.0 if values.max() <= 0 else 1.0
-    form = _with_shape(form, term, shape._replace(power=power), inside, sign)
+        form.free[form.members[first], 0] = True
+    form.free[term, form.column(first)] = shape.power not in _FACTOR_POWERS
     typical = np.exp(np.log(np.abs(values[values != 0])).mean())
-    form.values[term, : form.n_coefficients] /= typical**power
+    form.values[term, : form.n_coefficients] /= typical**shape.power
     return form
 
 
@@ -216,7 +226,6 @@ def _with_shape(
     """With this factor in the term. `sign` multiplies a bracket that has an offset."""
     none, first = 0 * inside[0][1], len(form.curves)
     form = form.with_bracket(PLAIN if shape.offset else shape.curve, term, shape.power)
-    form.free[term, -1] = shape.power % 1 != 0
     rate = shape.rate
     if shape.offset:
         form = form.with_term(first, sign * shape.offset, none, free=False)
@@ -225,6 +234,10 @@ def _with_shape(
         else:
             form = form.with_term(first, sign, none, free=False)
             form = form.with_bracket(shape.curve, len(form.home) - 1, 1.0)
+    if shape.center is not None:
+        form = form.with_term(first, rate, none, free=False)
+        form = form.with_bracket(PLAIN, len(form.home) - 1, 2.0)
+        rate, inside = 1.0, [*inside, (-shape.center or _FAINT, none)]
     for coefficient, powers in inside:
         form = form.with_term(len(form.curves) - 1, rate * coefficient, powers, free=False)
     return form
@@ -251,7 +264,7 @@ def variations(form: Form, library: Library, with_curves: bool = True) -> Iterat
         if curve in library.curves:
             yield form.nested(curve, 0.7 / largest)
     if len(form.terms(0)) > 1:
-        yield form.nested()
+        yield loosened(form.nested(), library, inner_powers=True)
 
 
 def remnants(form: Form, library: Library) -> Iterator[Form]:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from shallownet import progress
-from shallownet.families.equation.forms import Form
+from shallownet.families.equation.forms import PLAIN, Form
 from shallownet.families.equation.library import Library
 from shallownet.families.equation.moves import Move, loosened, moves, remnants, variations
 from shallownet.families.equation.scoring import Scored, fitted
@@ -39,14 +39,15 @@ EFFORTS = {
     "thorough": Effort(200, 60),
 }
 
-# Each formula to grow is the best under the next of these weights on its length, so that short
-# formulas get their turn before a long one has patched up a wrong start.
-_LENGTH_WEIGHTS = (1, 6, 1, 20, 3, 60)
+# Each formula to grow is the best under the next of these weights on its length, and every other
+# one has no functions. So plain formulas get their turn before a long one patches up a wrong start.
+_TURNS = ((1, False), (3, True), (6, False), (1, True), (1, False), (20, True), (30, False))
 _MOVES_STARTED = 22  # in a round, for three steps each
 _MOVES_FITTED = 10
 _MOVES_SHORTENED = 5
 _REPEAT_DISCOUNT = 0.7  # on a move's gain, for each better move of its kind
 _CHANCE_GAIN = 9.0  # the log-likelihood that the luckiest of thousands of moves gains on noise
+_DETOUR = 12  # symbols above the limit, since the way to a short formula may pass a long one
 _BRIEF = 10.0  # a formula this short has no shorter rival
 _LENGTH_PER_ROUND = 3.0  # the longer a formula, the more rounds it takes to rule out a shorter
 
@@ -66,11 +67,13 @@ class Search:
         self._complete: set[str] = set()  # those whose residuals show no pattern
 
     def ranked(self) -> list[Scored]:
-        return sorted(self.found.values(), key=lambda fit: fit.score)
+        """Those within the limit on size, the best first."""
+        allowed = [fit for fit in self.found.values() if fit.form.size <= self._max_size]
+        return sorted(allowed, key=lambda fit: fit.score)
 
     def run(self, effort: Effort) -> None:
-        self._start()
-        weights, waited = cycle(_LENGTH_WEIGHTS), 0
+        power_law = self._start()
+        turns, waited = cycle(_TURNS), 0
         for turn in range(effort.most_rounds):
             best = self.ranked()[0]
             patience = effort.patience
@@ -79,8 +82,12 @@ class Search:
             if (turn and waited >= patience) or self._deadline.check():
                 return
             progress.report(f"{len(self.found)} formulas so far", turn / effort.most_rounds)
-            parent = self._remnant() if turn % 2 and best.form.key in self._grown else None
-            parent = parent or self._most_promising(next(weights))
+            parent = None
+            if turn == 1 and power_law.form.key not in self._grown and power_law.score < np.inf:
+                parent = power_law
+            elif turn % 2 and best.form.key in self._grown:
+                parent = self._remnant()
+            parent = parent or self._most_promising(*next(turns))
             if parent is None:
                 return
             self._grow(parent)
@@ -93,7 +100,7 @@ class Search:
             return 0.0
         return (fit.form.length - _BRIEF) / _LENGTH_PER_ROUND
 
-    def _start(self) -> None:
+    def _start(self) -> Scored:
         """A constant, a line, and a power law: alone, with an offset, and with exponentials."""
         library, target = self._library, self._target
         X, y, absolute = target.points.X, target.y, len(target.scales) - 1
@@ -108,13 +115,16 @@ class Search:
 
         product = empty.with_term(0, np.copysign(np.median(np.abs(y)), y.mean()), none, free=True)
         fits = [self._refitted(product, scale, 10) for scale in (0, absolute)]
-        for fit in fits:
-            self._settle(fit)
         power_law = min(fits, key=lambda fit: fit.score)
         if not np.isfinite(power_law.score):
-            return
+            return power_law
+        self._settle(power_law)
         forms = [power_law.form.with_term(0, 1e-3 * y.std(), none, free=True)]
         forms += variations(power_law.form, library, with_curves=False)
+        saturating = power_law.form.with_bracket(PLAIN, 0, -1.0).with_term(1, 1.0, none, free=False)
+        for j in np.flatnonzero(library.is_unsigned):
+            saturating = saturating.with_term(1, 0.1 / X[j].max(), single[j], free=True)
+        forms.append(saturating)
         if "exp" in library.curves:
             for power, inputs in (1, library.varying), (-1, np.flatnonzero(library.is_positive)):
                 form = power_law.form.with_bracket("exp", 0, 1.0)
@@ -126,9 +136,12 @@ class Search:
             fit = fitted(form, target, power_law.scale, 10)
             if fit.misfit < power_law.misfit - _CHANCE_GAIN / 2:
                 self._settle(fit)
+        return fits[0]
 
-    def _most_promising(self, weight: float) -> Scored | None:
+    def _most_promising(self, weight: float, algebraic: bool) -> Scored | None:
         waiting = [fit for key, fit in self.found.items() if key not in self._grown]
+        if algebraic:
+            waiting = [fit for fit in waiting if set(fit.form.curves) == {PLAIN}] or waiting
         return min(waiting, key=lambda fit: fit.misfit + weight * fit.form.length, default=None)
 
     def _remnant(self) -> Scored | None:
@@ -180,7 +193,7 @@ class Search:
         key = fit.form.key
         known = self.found.get(key)
         is_better = fit.score < (np.inf if known is None else known.score)
-        if always or (is_better and fit.form.size <= self._max_size):
+        if always or (is_better and fit.form.size <= self._max_size + _DETOUR):
             self.found[key] = fit
             if known is not None and fit.score < known.score - _CHANCE_GAIN:
                 self._grown.discard(key)  # it lies in another valley

@@ -108,8 +108,9 @@ def _with_round_coefficients(form: Form, terms: list[int] | None = None) -> Form
     rounded = form.copy()
     for term in np.flatnonzero(form.home > 0).tolist() if terms is None else terms:
         if form.home[term] and form.free[term, 0] and not form.free[term, 1:].any():
+            is_angle = form.curves[form.home[term]] in ("sin", "cos")
             for size in forms.ROUND_COEFFICIENTS:
-                if abs(abs(form.values[term, 0]) / size - 1) < _NEAR:
+                if (is_angle or size < np.pi) and abs(abs(form.values[term, 0]) / size - 1) < _NEAR:
                     rounded.values[term, 0] = np.copysign(size, form.values[term, 0])
                     rounded.free[term, 0] = False
     return rounded if (rounded.free != form.free).any() else None

@@ -39,13 +39,47 @@ def test_a_version_1_file_opens_whole(name, tmp_path):
         assert [each.high for each in model.inputs] == [each["high"] for each in document["inputs"]]
 
 
+VERSION_2 = Path(__file__).with_name("version_2")
+RESULTS_2 = json.loads(VERSION_2.with_name("version_2_results.json").read_text())
+
+
+@pytest.mark.parametrize("name", RESULTS_2)
+def test_a_version_2_file_opens_whole(name, tmp_path):
+    recorded, document = RESULTS_2[name], json.loads((VERSION_2 / f"{name}.json").read_text())
+    sn.save(sn.load(VERSION_2 / f"{name}.json"), tmp_path / "again.json")
+    close = {"rtol": 1e-9, "atol": 1e-12}
+    for model in sn.load(VERSION_2 / f"{name}.json"), sn.load(tmp_path / "again.json"):
+        assert (model.description, model.recipe) == (document["description"], document["recipe"])
+        for field, value in (document["assessment"] or {}).items():
+            assert json.loads(json.dumps(getattr(model.assessment, field))) == value
+        if model.dynamics is not None:
+            np.testing.assert_allclose(model.simulate(recorded["u"]), recorded["simulate"], **close)
+            limits = model.simulate_interval(recorded["u"])
+            np.testing.assert_allclose(limits, recorded["limits"], **close)
+            continue
+        rows = recorded["rows"]
+        assert model.outside(rows).tolist() == recorded["outside"]
+        assert model.far_from_data(rows).tolist() == recorded["far"]
+        if model.classes is None:
+            np.testing.assert_allclose(model.predict(rows), recorded["predict"], **close)
+        else:
+            assert model.predict(rows).tolist() == recorded["predict"]
+        if "predict_proba" in recorded:
+            probabilities = model.predict_proba(rows)
+            np.testing.assert_allclose(probabilities, recorded["predict_proba"], **close)
+        if "limits" in recorded:
+            np.testing.assert_allclose(model.predict_interval(rows), recorded["limits"], **close)
+            limits = model.predict_interval(rows, 0.9, of_mean=True)
+            np.testing.assert_allclose(limits, recorded["limits_of_mean"], **close)
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
         (lambda text: text[: len(text) // 2], "truncated"),
         (lambda text: "", "truncated"),
         (lambda text: '{"weights": [1]}', "not a shallownet model"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 9'), "version 9.*Upgrade"),
         (lambda text: text.replace('"affine"', '"os.system"'), "unknown stage, 'os.system'"),
         (lambda text: text.replace('"n_inputs": 2', '"n_inputs": 3'), "damaged"),
         (lambda text: "[" * 100_000, "not a shallownet model"),

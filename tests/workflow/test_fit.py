@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import shallownet as sn
 from shallownet.cli import main
 from shallownet.cli.app import parser
-from shallownet.cli.fit import given_options
+from shallownet.cli.options import given_options
 from shallownet.workflow.fitting import prepare_fit, run
 from shallownet.workflow.options import Options
 

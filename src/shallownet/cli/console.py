@@ -11,6 +11,8 @@ from contextlib import suppress
 from typing import Any, TextIO, TypeAlias
 
 from shallownet import progress
+from shallownet.cli.options import add_options, given_options
+from shallownet.workflow.options import READING
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 REPEATABLE: dict[str, Any] = {"action": "append", "default": []}
@@ -66,21 +68,9 @@ def add_force_option(command: argparse.ArgumentParser) -> None:
     )
 
 
-def add_reading_options(command: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    group = command.add_argument_group("reading the table (found from the file by default)")
-    group.add_argument("--sheet", help="a workbook's sheet, by name or counted from 1")
-    group.add_argument(
-        "--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns"
-    )
-    group.add_argument("--skip", type=int, metavar="N", help="lines to pass over first")
-    group.add_argument("--separator", help="one character, tab or space")
-    group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
-    group.add_argument(
-        "--missing", metavar="VALUE", help="also stands for a gap, such as -999", **REPEATABLE
-    )
-    return group
+def add_reading_options(command: argparse.ArgumentParser) -> None:
+    add_options(command, [READING])
 
 
 def reading_options(options: argparse.Namespace) -> dict[str, Any]:
-    names = "sheet", "header", "skip", "separator", "decimal", "missing"
-    return {name: value for name in names if (value := getattr(options, name)) is not None}
+    return given_options(options, READING)

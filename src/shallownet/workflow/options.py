@@ -5,6 +5,7 @@ import os
 import secrets
 import shlex
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -15,6 +16,14 @@ from shallownet.errors import InputError, did_you_mean
 Family = Literal[
     "auto", "mlp", "rbf", "linear", "poly", "svm", "trees", "logistic", "naive-bayes", "perceptron"
 ]
+Task = Literal["auto", "regression", "classification"]
+Loss = Literal["squared_error", "huber"]
+Transform = Literal["auto", "none", "log", "sqrt", "logit"]
+Kernel = Literal["linear", "poly", "gaussian"]
+Split = Literal["auto", "rows", "groups", "later"]
+Bounds = dict[str, tuple[float | None, ...]]
+Lags = int | tuple[int, ...] | None
+
 #: Each of these options selects a family, and sets one of its parameters.
 FAMILY_OPTIONS = {
     "hidden": ("mlp", "hidden_layer_sizes"),
@@ -44,93 +53,121 @@ _FORMULA_ONLY = ("start", "bounds", "fixed", "sigma", "by", "profile", "level")
 _NOT_WITH_FORMULA = {*FOR_AUTOFIT, *FAMILY_OPTIONS, "model", "task", "inputs", "dynamic"} - {"loss"}
 _DYNAMIC_ONLY = ("input_lags", "output_lags", "dead_time", "horizon")
 _POSITIVE = ("hidden", "nets", "centers", "degree", "max_time", "max_bytes", "exclude_rows")
-_FLAGS = {"random_state": "seed", "n_jobs": "jobs"}
+_OPEN_ENDS = (math.inf, -math.inf)
+
+#: The sections of `shallownet fit --help`.
+COLUMNS = "columns"
+ROWS = "rows"
+MODEL = "the model"
+SIZES = "sizes (each selects its family)"
+TESTING = "testing (read from the table by default)"
+FORMULAS = "formulas"
+DYNAMIC = "dynamic systems"
+READING = "reading the table (found from the file by default)"
+RUNNING = "seed, time and cores"
+
+
+def option(default: Any, section: str, text: str, metavar: str = "", flag: str = "") -> Any:
+    """A field of `Options`. Its annotation says how it is checked, and parsed from a command.
+
+    Args:
+        default: its value when it is not given.
+        section: the heading that `--help` lists it under.
+        text: what `--help` says of it.
+        metavar: what stands for its value in `--help`. By default, its choices.
+        flag: its name on the command line, if that is not the field's name with hyphens.
+    """
+    metadata = {"section": section, "help": text, "metavar": metavar, "flag": flag}
+    return field(default_factory=lambda: copy(default), metadata=metadata)
 
 
 @dataclass(frozen=True)
 class Options:
     """Every option of `shallownet fit`, which docs/command-line.md explains.
 
-    The names are the command's, with underscores. `--seed` is `random_state` and `--jobs` is
-    `n_jobs`. An option that repeats takes one value or a list, and `units`, `start`, `fixed` and
-    `bounds` take dicts. Build it with `Options.of`, which checks the values.
+    The command's arguments are made from these fields, so one line here adds an option. In
+    Python, one that repeats takes a value or a list. Build it with `Options.of`, which checks them.
     """
 
-    target: tuple[str, ...] = ()
-    inputs: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
-    units: dict[str, str] = field(default_factory=dict)
-    exclude_rows: tuple[int, ...] = ()
-    task: Literal["auto", "regression", "classification"] = "auto"
-    weights: str | None = None
+    target: tuple[str, ...] = option((), COLUMNS, "what to predict (default: the last)", "COLUMN")
+    inputs: tuple[str, ...] = option((), COLUMNS, "what to predict from (default: the rest)", "A,B")
+    ignore: tuple[str, ...] = option((), COLUMNS, "leave a column out; repeat for more", "COLUMN")
+    text: tuple[str, ...] = option((), COLUMNS, "treat a column as categories", "COLUMN")
+    units: dict[str, str] = option({}, COLUMNS, "a column's unit; repeat for more", "COLUMN=UNIT")
+    task: Task = option("auto", COLUMNS, "default: told from the target")
+    weights: str | None = option(None, COLUMNS, "how much each row counts", "COLUMN")
 
-    model: Family = "auto"
-    loss: Literal["squared_error", "huber"] = "squared_error"
-    transform: Literal["auto", "none", "log", "sqrt", "logit"] = "auto"
-    keep_outliers: bool = False
-    smooth: bool = False
-    increasing: tuple[str, ...] = ()
-    decreasing: tuple[str, ...] = ()
-    max_bytes: int | None = None
-    hidden: tuple[int, ...] = ()
-    nets: int | None = None
-    centers: int | None = None
-    degree: int | None = None
-    kernel: Literal["linear", "poly", "gaussian"] | None = None
+    exclude_rows: tuple[int, ...] = option((), ROWS, "data rows to leave out, from 1", "3,8-12")
 
-    split: Literal["auto", "rows", "groups", "later"] = "auto"
-    group: str | None = None
-    order: str | None = None
-    time_ordered: bool = False
+    model: Family = option("auto", MODEL, ", ".join(get_args(Family)), "NAME")
+    loss: Loss = option("squared_error", MODEL, "huber resists outliers (mlp, formulas)")
+    transform: Transform = option("auto", MODEL, "the scale to fit the target on")
+    keep_outliers: bool = option(False, MODEL, "don't set gross errors aside")
+    smooth: bool = option(False, MODEL, "only models with a continuous gradient")
+    increasing: tuple[str, ...] = option((), MODEL, "the target never falls with it", "COLUMN")
+    decreasing: tuple[str, ...] = option((), MODEL, "the target never rises with it", "COLUMN")
+    max_bytes: int | None = option(None, MODEL, "the most that its numbers may take in C", "N")
 
-    formula: str | None = None
-    start: dict[str, float] = field(default_factory=dict)
-    bounds: dict[str, tuple[float | None, ...]] = field(default_factory=dict)
-    fixed: dict[str, float] = field(default_factory=dict)
-    sigma: float | str | None = None
-    by: tuple[str, ...] = ()
-    profile: bool = False
-    level: float = 0.95
+    hidden: tuple[int, ...] = option((), SIZES, "mlp: units per hidden layer", "N[,N]")
+    nets: int | None = option(None, SIZES, "mlp: networks in the committee", "N")
+    centers: int | None = option(None, SIZES, "rbf: the number of Gaussians", "N")
+    degree: int | None = option(None, SIZES, "poly: the degree", "N")
+    kernel: Kernel | None = option(None, SIZES, "svm: the kernel")
 
-    dynamic: bool = False
-    input_lags: int | tuple[int, ...] | None = None
-    output_lags: int | tuple[int, ...] | None = None
-    dead_time: int | None = None
-    horizon: int | None = None
+    split: Split = option("auto", TESTING, "test on like rows, new groups or later rows")
+    group: str | None = option(None, TESTING, "keep rows of one value together in splits", "COLUMN")
+    order: str | None = option(None, TESTING, "test on later rows, by these times", "COLUMN")
+    time_ordered: bool = option(False, TESTING, "test on rows that follow the training rows")
 
-    sheet: int | str | None = None
-    header: bool | None = None
-    skip: int = 0
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    missing: tuple[str, ...] = ()
+    formula: str | None = option(
+        None,
+        FORMULAS,
+        'such as "rate ~ Vm*conc/(K + conc)" or "rate ~ hill(conc)". '
+        "Vm[state] in place of Vm fits one value for each state",
+    )
+    start: dict[str, float] = option({}, FORMULAS, "starting values: Vm=200,K=0.1", "NAME=VALUE")
+    bounds: Bounds = option({}, FORMULAS, "limits: n=1:4,K=0: (open end)", "NAME=LOW:HIGH")
+    fixed: dict[str, float] = option({}, FORMULAS, "values that aren't fitted", "NAME=VALUE")
+    sigma: float | str | None = option(
+        None, FORMULAS, "the known standard deviation of each measurement", "VALUE|COLUMN"
+    )
+    by: tuple[str, ...] = option((), FORMULAS, "fit each group of rows; repeat for more", "COLUMN")
+    profile: bool = option(False, FORMULAS, "give profile-likelihood confidence intervals")
+    level: float = option(0.95, FORMULAS, "the level of confidence intervals (default: 0.95)")
 
-    random_state: int = 0
-    max_time: float | None = None
-    n_jobs: int | None = None
-    checkpoint: str | None = None
-    scheduler: str | None = None
+    dynamic: bool = option(False, DYNAMIC, "learn a system with memory from a record in time")
+    input_lags: Lags = option(None, DYNAMIC, "how many past inputs, or which", "N|I,J")
+    output_lags: Lags = option(None, DYNAMIC, "how many past outputs, or which", "N|I,J")
+    dead_time: int | None = option(None, DYNAMIC, "samples before an input has any effect", "N")
+    horizon: int | None = option(None, DYNAMIC, "steps simulated at a time in training", "N")
+
+    sheet: int | str | None = option(None, READING, "a workbook's sheet, by name or counted from 1")
+    header: bool | None = option(None, READING, "whether a row names the columns")
+    skip: int = option(0, READING, "lines to pass over first", "N")
+    separator: str | None = option(None, READING, "one character, tab or space")
+    decimal: Literal[".", ","] | None = option(None, READING, "a point or a comma", "MARK")
+    missing: tuple[str, ...] = option((), READING, "also stands for a gap, such as -999", "VALUE")
+
+    random_state: int = option(0, RUNNING, "of all random choices", "N", flag="seed")
+    max_time: float | None = option(None, RUNNING, "end with the best model so far", "SECONDS")
+    n_jobs: int | None = option(None, RUNNING, "cores to use (default: all)", "N", flag="jobs")
+    checkpoint: str | None = option(None, RUNNING, "mlp: keep state, to go on after a kill", "DIR")
+    scheduler: str | None = option(None, RUNNING, "run on this Dask cluster", "ADDRESS")
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         """Checked options. None leaves one at its default, but for the seed it draws one."""
-        kinds = {each.name: each.type for each in fields(cls)}
         values: dict[str, Any] = {}
         for name, value in given.items():
-            name = next((key for key, other in _FLAGS.items() if other == name), name)
-            if name not in kinds:
-                raise InputError(f"A fit has no option {name!r}. {did_you_mean(name, kinds)}")
+            name = _BY_FLAG.get(name, name)
+            if name not in _FIELDS:
+                raise InputError(f"A fit has no option {name!r}. {did_you_mean(name, _FIELDS)}")
             if value is None and name == "random_state":
                 value = secrets.randbits(32)
-            if name.endswith("_lags") and isinstance(value, str) and value == "auto":
+            if _FIELDS[name].type == Lags and isinstance(value, str) and value == "auto":
                 value = None
-            try:
-                values |= {} if value is None else {name: _as(kinds[name], value)}
-            except (TypeError, OverflowError):
-                choices = [each for each in get_args(kinds[name]) if isinstance(each, str)]
-                hint = f" {did_you_mean(str(value), choices)}" if choices else ""
-                raise InputError(f"{flag(name)} can't be {value!r:.60}.{hint}") from None
+            if value is not None:
+                values[name] = _checked(name, value)
         options = cls(**values)
         options._refuse_wrong_values()
         options._refuse_unused()
@@ -164,26 +201,52 @@ class Options:
             return "rows"
         return "later" if self.time_ordered or self.order is not None else self.split
 
+    @staticmethod
+    def as_words(options: Mapping[str, Any]) -> list[str]:
+        """Options of `fit` as the words of a command, for `shlex.join`.
+
+        >>> Options.as_words({"inputs": ["a", "b"], "keep_outliers": True, "header": False})
+        ['--inputs', 'a,b', '--keep-outliers', '--no-header']
+        """
+        words = []
+        for name, value in options.items():
+            value = _checked(name, value)
+            if value is True:
+                words.append(flag(name))
+            elif value is False and _FIELDS[name].type is not bool:  # a plain switch is left out
+                words.append(f"--no-{flag(name)[2:]}")
+            elif value is not False and value is not None:
+                for text in _written(name, value):
+                    is_like_flag = text.startswith("-")
+                    words += [f"{flag(name)}={text}"] if is_like_flag else [flag(name), text]
+        return words
+
+    @staticmethod
+    def as_arguments(options: Mapping[str, Any]) -> list[str]:
+        """Options of `fit` as the keyword arguments of a call.
+
+        >>> Options.as_arguments({"inputs": ("a", "b"), "keep_outliers": True})
+        ["inputs=['a', 'b']", 'keep_outliers=True']
+        """
+        arguments = []
+        for name, value in options.items():
+            if isinstance(value, tuple | list):
+                is_lone = len(value) == 1 and _FIELDS[name].type != Lags  # a lone lag is a count
+                value = value[0] if is_lone else list(value)
+            arguments.append(f"{name}={value!r}")
+        return arguments
+
     def command(self, data: str) -> str:
         """The shell command that repeats the fit on this file."""
-        words = ["shallownet", "fit", f"./{data}" if data.startswith("-") else data]
-        for name, value in self.given.items():
-            if isinstance(value, bool):
-                words.append(flag(name if value else f"no_{name}"))
-            for text in () if isinstance(value, bool) else _written(name, value):
-                words += [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
-        return shlex.join(words)
+        path = f"./{data}" if data.startswith("-") else data
+        return shlex.join(["shallownet", "fit", path, *self.as_words(self.given)])
 
     def code(self, data: str | None) -> str:
         """The Python that repeats the fit on this file, or on a DataFrame named `table`."""
-        arguments = ["table" if data is None else repr(data)]
-        for name, value in self.given.items():
-            if isinstance(value, tuple):
-                value = value[0] if len(value) == 1 and "lags" not in name else list(value)
-            arguments.append(f"{name}={value!r}")
+        arguments = ["table" if data is None else repr(data), *self.as_arguments(self.given)]
         call = ", ".join(arguments)
         if len(call) > 70:
-            call = "".join(f"\n    {each}," for each in arguments) + "\n"
+            call = "".join(f"\n    {argument}," for argument in arguments) + "\n"
         return f"import shallownet as sn\n\nstudy = sn.fit({call})\n"
 
     def _refuse_wrong_values(self) -> None:
@@ -228,8 +291,29 @@ class Options:
                 raise InputError(f"{flag(name)} {unused[name]}.")
 
 
+_FIELDS = {declared.name: declared for declared in fields(Options)}
+_BY_FLAG = {_FIELDS[name].metadata["flag"] or name: name for name in _FIELDS}
+
+
 def flag(name: str) -> str:
-    return f"--{_FLAGS.get(name, name).replace('_', '-')}"
+    """The option as the command line spells it: `--seed` for `random_state`."""
+    return "--" + (_FIELDS[name].metadata["flag"] or name.replace("_", "-"))
+
+
+def choices_of(kind: Any) -> list[str]:
+    """The words that an annotation allows, if it is a Literal or has one among its parts."""
+    if get_origin(kind) is Literal:
+        return list(get_args(kind))
+    return [choice for part in get_args(kind) for choice in choices_of(part)]
+
+
+def _checked(name: str, value: Any) -> Any:
+    kind = _FIELDS[name].type
+    try:
+        return _as(kind, value)
+    except (TypeError, OverflowError):
+        hint = f" {did_you_mean(str(value), choices_of(kind))}" if choices_of(kind) else ""
+        raise InputError(f"{flag(name)} can't be {value!r:.60}.{hint}") from None
 
 
 def _as(kind: Any, value: Any) -> Any:
@@ -243,9 +327,9 @@ def _as(kind: Any, value: Any) -> Any:
         return _as(parts[isinstance(value, Iterable) and tuple[int, ...] in parts], value)
     if origin is tuple:
         several = isinstance(value, Iterable) and not isinstance(value, str)
-        return tuple(_as(parts[0], each) for each in (value if several else [value]))
+        return tuple(_as(parts[0], item) for item in (value if several else [value]))
     if origin is dict and isinstance(value, Mapping):
-        return {_as(str, key): _as(parts[1], each) for key, each in value.items()}
+        return {_as(str, key): _as(parts[1], item) for key, item in value.items()}
     if origin is Literal and isinstance(value, str) and value.lower() in parts:
         return value.lower()
     if kind is str and isinstance(value, str | Real | os.PathLike):  # a column may be named 450
@@ -258,21 +342,21 @@ def _as(kind: Any, value: Any) -> Any:
     raise TypeError
 
 
-_OPEN_ENDS = (math.inf, -math.inf)
-
-
 def _written(name: str, value: Any) -> list[str]:
     """What follows the option on the command line, once for each time that it is given."""
-    if name == "bounds":
+    kind = _FIELDS[name].type
+    if kind == Bounds:
         value = {
             key: ":".join("" if end is None else repr(end) for end in ends)
             for key, ends in value.items()
         }
     if isinstance(value, dict):
-        pairs = [f"{key}={each}" for key, each in value.items()]
+        pairs = [f"{key}={item}" for key, item in value.items()]
         return pairs if name == "units" else [",".join(pairs)]  # a column's name may hold commas
-    if name in ("hidden", "exclude_rows") or (name == "inputs" and "," not in "".join(value)):
+    if kind == Lags and isinstance(value, tuple) and len(value) < 2:
+        return [f"{value[0]}," if value else ","]  # a lone number would be a count
+    if kind in (tuple[int, ...], Lags) and isinstance(value, tuple):
         return [",".join(map(str, value))]
-    if name.endswith("_lags") and isinstance(value, tuple):  # a lone number would be a count
-        return [",".join(map(str, value)) + "," * (len(value) < 2)]
+    if name == "inputs" and "," not in "".join(value):
+        return [",".join(value)]
     return list(map(str, value if isinstance(value, tuple) else [value]))

@@ -20,7 +20,6 @@ from threadpoolctl import threadpool_limits
 
 import shallownet as sn
 from benchmarks.harness import Table, data_path
-from shallownet.validation.held_out import uncalibrated
 
 TAPS = 32
 
@@ -68,9 +67,8 @@ def backprop(folder: Path) -> Table:
         net = sn.MLPRegressor((hidden,), solver="sgd", batch_size=1, alpha=0.0, n_nets=1)
         net.set_params(learning_rate_init=rate, momentum=momentum, max_iter=epochs, tol=None)
         net.set_params(shuffle=False, early_stopping=False, init="uniform", random_state=0)
-        with uncalibrated():
-            ours = cpu_time(net.fit, X, y)
-        whole = cpu_time(net.fit, X, y, repeats=2)
+        ours = cpu_time(net.fit, X, y)
+        whole = cpu_time(lambda net=net, X=X, y=y: net.fit(X, y).model_, repeats=2)
         speeds = (f"{n * epochs / seconds:,.0f}" for seconds in (ours, theirs))
         table.add(f"{d}-{hidden}-{k}", f"{n:,} × {epochs}", *speeds, ours / theirs, whole / theirs)
     return table

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 import shallownet as sn
-from shallownet.validation.held_out import trial_fits
 
 FILTERS = [sn.LMS(), sn.RLS()]
 
@@ -115,13 +114,11 @@ def awkward(kind):
 def test_intervals_are_calibrated_like_those_of_least_squares(estimator, kind):
     X, y, plan = awkward(kind)
     expected = sn.LeastSquares().fit(X, y, **plan).predict_interval(X)
-    with trial_fits():
-        rough = clone(estimator).fit(X, y, **plan)
+    rough = sn.LeastSquares().fit(X, y).rough_model.predict_interval(X)
     ours, rows = clone(estimator).fit(X, y, **plan), X.copy()
     X[:] = y[:] = 0  # the intervals come later, and must not read these
-    with trial_fits():
-        np.testing.assert_allclose(ours.predict_interval(rows), expected, atol=0.02)
-    assert not np.allclose(rough.predict_interval(rows), expected, atol=0.02)
+    np.testing.assert_allclose(ours.predict_interval(rows), expected, atol=0.02)
+    assert not np.allclose(rough, expected, atol=0.02)
 
 
 def test_a_pickle_has_the_intervals_and_no_rows():

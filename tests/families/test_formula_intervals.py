@@ -4,7 +4,6 @@ from scipy import stats
 
 import shallownet as sn
 from shallownet.families.formula import estimator
-from shallownet.validation.held_out import uncalibrated
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -116,6 +115,5 @@ def test_only_bands_pay_for_calibration_and_always_get_it(monkeypatch):
         patch.delattr(estimator, "with_intervals")
         fit = fitted(x, y)
         fit.predict({"x": x}), fit.summary(), fit.confidence_intervals()
-    with uncalibrated():
-        lower, upper = fit.predict_interval({"x": [1, 5]})
+    lower, upper = fit.predict_interval({"x": [1, 5]})
     assert upper[1] - lower[1] > 5 * (upper[0] - lower[0])

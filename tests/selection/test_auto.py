@@ -122,22 +122,6 @@ def test_families_that_offer_no_candidate_are_refused():
         sn.AutoFitRegressor(["poly", "trees"]).fit(X, X[:, 0])
 
 
-def test_rows_that_recur_are_recalled_and_the_stated_error_is_that_of_unseen_rows():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(2500, 5))
-    y = (X[:, 0] > 0) + (X[:, 1] * X[:, 2] > 0.3) + 0.5 * rng.normal(size=2500)
-    rows = np.r_[:500, :80]
-    once = sn.AutoFitRegressor(random_state=0).fit(X[:500], y[:500])
-    again = sn.AutoFitRegressor(random_state=0).fit(X[rows], y[rows])
-    recalled, fresh = (
-        [rmse(y[part], fit.predict(X[part])) for fit in (once, again)]
-        for part in (slice(80, 500), slice(500, None))
-    )
-    assert recalled[1] < 0.8 * recalled[0]
-    assert fresh[1] < 1.05 * fresh[0]
-    assert again.error_ == pytest.approx(fresh[1], rel=0.1)
-
-
 def test_a_few_large_batches_leave_room_for_large_models():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(700, 2))

@@ -10,10 +10,9 @@ import pytest
 from sklearn.metrics import root_mean_squared_error as rmse
 
 import shallownet as sn
-from shallownet.families.table.coding import Coded
+from shallownet.families.table.coded_table import CodedTable
 from shallownet.formats.export import footprint
-from shallownet.selection.gross_errors import gross_errors
-from shallownet.validation.plan import rows_of
+from shallownet.selection.gross_errors import far_values
 
 pytestmark = pytest.mark.filterwarnings("ignore::shallownet.ShallownetWarning")
 CHEAP = ["constant", "linear", "poly"]
@@ -111,8 +110,8 @@ def test_heavy_tails_and_real_extremes_stay():
         wide = rng.lognormal(0, 2, 300)
         peak = 20 * np.exp(-(((x - 0.5) / 0.006) ** 2)) + 0.1 * rng.normal(size=300)
         cases = (x, x + rng.standard_t(3, 300)), (x, wide), (wide, 2 * wide + x), (x, peak)
-        tables = [rows_of(a[:, None], b, False) for a, b in cases]
-        lost += sum(bool(gross_errors(Coded.of(each.X), each, False)) for each in tables)
+        found = [far_values(CodedTable.of(a[:, None], b, False)) for a, b in cases]
+        lost += sum(any(value.contradicted for value in far) for far in found)
     assert lost <= 2
 
 

@@ -10,8 +10,10 @@ from nicegui import ui
 
 from shallownet.app.widgets import aside
 from shallownet.functions.inputs import is_missing
+from shallownet.summary import leaderboard_table
 
-_MOST_COLUMNS, _LONGEST_CELL, _MOST_MODELS = 60, 200, 100
+_MOST_COLUMNS = 60
+_LONGEST_CELL = 200
 
 
 def cell(value: Any, digits: int = 10) -> str:
@@ -73,11 +75,5 @@ def _rows(frame: pd.DataFrame, digits: int) -> list[dict[str, Any]]:
 
 
 def leaderboard(board: pd.DataFrame, classify: bool) -> None:
-    percent = {name: board[name] * 100 for name in ("error", "stderr") if name in board}
-    board = board.assign(**percent) if classify else board
-    if "weight" in board:
-        share = board["weight"].map("{:.0%} of the blend".format)
-        status = board["status"].mask(board["status"] == "in the blend", share)
-        board = board.assign(status=status).drop(columns="weight")
-    names = {"error": "error rate (%)" if classify else "RMSE", "stderr": "±"}
-    stacking(board.head(_MOST_MODELS).rename(columns=names))
+    if (table := leaderboard_table(board, classify)) is not None:
+        stacking(table.frame())

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from shallownet.functions import Model
+from shallownet.summary import Score, Summary, TextTable
 
 #: What a column can be used as, and the option of a fit that names it.
 ROLES = {
@@ -75,8 +76,8 @@ class Outcome:
 
     Attributes:
         model: None for a formula that was fitted by groups.
-        error: the held-out error with its unit, as text.
-        scores: the leading figures, each with its meaning.
+        claim: the errors, the verdict and the decisions, if any rows were scored.
+        scores: the leading figures, where they are more than the claim's.
         tables: by their headings.
         points: some rows' actual and predicted values, in turn for each target. The index is
             the data row, counted from 0. The largest errors are all there.
@@ -93,15 +94,13 @@ class Outcome:
     target: str
     summary: str
     page: bytes
-    verdict: str
-    verdict_text: str
-    question: str = ""
-    error: str = ""
+    claim: Summary | None
     formula: str = ""
     n_rows: int | None = None
-    scores: list[tuple[str, str]] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    leaderboard: pd.DataFrame | None = None
+    leaderboard: TextTable | None = None
+    checks: pd.DataFrame | None = None
     points: pd.DataFrame | None = None
     held_out: bool = False
     rows: pd.DataFrame | None = None
@@ -117,3 +116,17 @@ class Outcome:
     @property
     def has_profiler(self) -> bool:
         return self.model is not None and self.model.dynamics is None
+
+    @property
+    def verdict(self) -> str:
+        untested = "not validated" if self.model else "formula fit"
+        return (self.claim and self.claim.label) or untested
+
+    @property
+    def error(self) -> str:
+        """Each target's held-out error with its unit."""
+        return (
+            ", ".join(self.claim.errors)
+            if self.claim and self.model and self.model.assessment
+            else ""
+        )

@@ -4,7 +4,8 @@ from shallownet.diagnostics.curves import Curve, complexity_curve, learning_curv
 from shallownet.diagnostics.decomposition import Decomposition, bias_variance
 from shallownet.diagnostics.gradients import GradientCheck, check_gradient
 from shallownet.diagnostics.importance import input_importance
-from shallownet.diagnostics.verdicts import Verdict, judge, verdict
+from shallownet.diagnostics.verdicts import judge, verdict
+from shallownet.validation.verdict import Verdict
 
 __all__ = [
     "Curve",

@@ -15,9 +15,8 @@ from shallownet.diagnostics.samples import (
     folds_of,
     predict_held_out,
 )
-from shallownet.errors import InputError
+from shallownet.errors import InputError, notices_to
 from shallownet.fitting.checks import as_input_errors, check_choice, generator
-from shallownet.validation.held_out import trial_fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +78,7 @@ def learning_curve(
         most = len(folds[0][0])
         fewest = min(most, max(most // 10, 2 * len(np.unique(y)) if classify else 3))
         sizes = np.unique(np.geomspace(fewest, most, 6).round().astype(int))
-    with as_input_errors(), trial_fits():
+    with as_input_errors(), notices_to(None):
         counts, *scores = model_selection.learning_curve(
             estimator,
             X,
@@ -112,7 +111,7 @@ def complexity_curve(
     if not values:
         raise InputError(f"param_range is empty: give the values of {param_name} to try.")
     X, y = checked(X, y, classify)
-    with as_input_errors(), trial_fits():
+    with as_input_errors(), notices_to(None):
         scores = model_selection.validation_curve(
             estimator,
             X,

@@ -10,20 +10,21 @@ from sklearn.base import clone
 from shallownet import progress
 from shallownet.arrays import Array
 from shallownet.diagnostics.losses import row_losses
-from shallownet.diagnostics.rivals import rivals
+from shallownet.diagnostics.record import guesses
+from shallownet.diagnostics.rivals import quick_rivals
 from shallownet.diagnostics.samples import (
     as_table,
     checked,
     classifies,
-    coded,
+    coded_table,
+    cross_predicted,
     folds_of,
-    predict_held_out,
-    take,
 )
-from shallownet.errors import InputError
+from shallownet.errors import InputError, notices_to
 from shallownet.fitting.checks import check_number, generator
+from shallownet.fitting.monitor import Deadline
 from shallownet.validation import plan
-from shallownet.validation.held_out import trial_fits
+from shallownet.validation.cross_validation import held_out_rows
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ def _by_bootstrap(
     estimator: Any, X: Any, y: Array, noise: float | None, n_repeats: int, rng: np.random.Generator
 ) -> Decomposition:
     classify = classifies(estimator)
-    group = plan.units(plan.rows_of(coded(X)[0], y, classify))
+    table = coded_table(X, y, classify)
+    group = plan.units(table.data)
     n_groups = int(group.max()) + 1
     classes = np.unique(y)
 
@@ -107,19 +109,24 @@ def _by_bootstrap(
             return np.asarray(values)
         return np.asarray((np.reshape(values, (-1, 1)) == classes) * np.sqrt(len(classes) / 2))
 
-    def fits() -> Iterator[tuple[Array, Array]]:
-        for _ in range(n_repeats):
-            draws = np.bincount(rng.integers(n_groups, size=n_groups), minlength=n_groups)[group]
-            train, test = np.repeat(np.arange(len(y)), draws), np.flatnonzero(draws == 0)
-            if len(test) and not (classify and len(np.unique(y[train])) < 2):
-                fitted = clone(estimator).fit(take(X, train), y[train])
-                yield test, as_numbers(predict_held_out(fitted, take(X, test)))
-
-    offset, variance = _offset_and_variance(fits(), as_numbers(y))
+    samples = []
+    for _ in range(n_repeats):
+        draws = np.bincount(rng.integers(n_groups, size=n_groups), minlength=n_groups)[group]
+        train, test = np.repeat(np.arange(len(y)), draws), np.flatnonzero(draws == 0)
+        if len(test) and not (classify and len(np.unique(y[train])) < 2):
+            samples.append((train, test))
+    fits = zip(samples, cross_predicted(estimator, X, y, samples).fits, strict=True)
+    predictions = ((test, as_numbers(fit.outputs)) for (_, test), fit in fits)
+    offset, variance = _offset_and_variance(predictions, as_numbers(y))
     if noise is None:
         folds = folds_of(X, y, None, classify, rng)
-        found = rivals(X, y, folds, classify, rng)
-        floor = min(row_losses(y[found.rows], each, classify).mean() for each in found.predictions)
+        models = [(held_out_rows(folds), guesses(table.data, folds))]
+        if rivals := quick_rivals(table, folds, Deadline()):
+            models += [(rivals.rows, outputs) for outputs in rivals.outputs]
+        floor = min(
+            row_losses(y[rows], table.as_predictions(outputs), classify).mean()
+            for rows, outputs in models
+        )
     else:
         floor = noise if classify else noise**2
     floor = min(float(floor), offset)
@@ -127,7 +134,7 @@ def _by_bootstrap(
     return Decomposition(offset - floor, variance, floor, measure)
 
 
-@trial_fits()
+@notices_to(None)
 def _offset_and_variance(fits: Iterable[tuple[Array, Array]], wanted: Array) -> tuple[float, float]:
     """Unbiased means over rows of (E prediction − wanted)² and of the predictions' variance."""
     wanted = wanted.reshape(len(wanted), -1)

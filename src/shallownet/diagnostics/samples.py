@@ -4,17 +4,20 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
 
 from shallownet.arrays import Array
 from shallownet.errors import InputError
-from shallownet.families.table.estimator import lenient
+from shallownet.families.table.coded_table import CodedTable
+from shallownet.families.table.coding import Coded
+from shallownet.families.table.estimator import TableEstimator, lenient
 from shallownet.fitting.checks import as_input_errors, column_names
+from shallownet.fitting.monitor import Deadline
 from shallownet.functions import Model
 from shallownet.functions.inputs import require_finite
 from shallownet.validation import plan
+from shallownet.validation.cross_validation import FoldFit, Trial, on_every_fold
 from shallownet.validation.plan import Folds
 from shallownet.validation.replicates import with_replicates
 
@@ -71,7 +74,7 @@ def take(X: Any, rows: Array) -> Any:
 
 def predict_held_out(fitted: Any, X: Any) -> Array:
     """Predictions in which a rare category that a trial fit never met counts as a gap."""
-    model = getattr(fitted, "model_", None)
+    model = fitted.rough_model if isinstance(fitted, TableEstimator) else None
     if isinstance(model, Model) and any(each.categories for each in model.inputs):
         return lenient(model).predict(X)
     return np.asarray(fitted.predict(X))
@@ -84,23 +87,25 @@ def at_most(count: int, rows: Array, rng: np.random.Generator) -> Array:
     return rows[np.sort(rng.choice(len(rows), count, replace=False))]
 
 
-def coded(X: Any) -> tuple[Array, Array]:
-    """(n, d) floats with text as codes and gaps as NaN, and (d,) flags of the text columns."""
-    if hasattr(X, "columns") and not hasattr(X, "iloc"):
-        X = {name: X[name].to_numpy() for name in X.columns}
-    frame = pd.DataFrame(X).infer_objects()
-    text = np.array([not pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes])
-    numbers = np.empty(frame.shape)
-    numbers[:, ~text] = frame.iloc[:, ~text].to_numpy(dtype=float, na_value=np.nan)
-    for j in np.flatnonzero(text):
-        numbers[:, j] = pd.factorize(frame.iloc[:, j])[0]
-    return numbers, text
+def coded_table(X: Any, y: Any, classify: bool, weights: Any = None) -> CodedTable:
+    """For checked rows. `y` may have names."""
+    return CodedTable.of(Coded.of_anything(X), y, classify, weights)
+
+
+def cross_predicted(estimator: Any, X: Any, y: Array, folds: Folds) -> Trial:
+    """Any estimator's predictions for the folds' test rows, from copies that did not see them."""
+
+    def learner(train: Array, test: Array, _: Deadline) -> FoldFit:
+        fitted = clone(estimator).fit(take(X, train), y[train])
+        return FoldFit(None, predict_held_out(fitted, take(X, test)))
+
+    return on_every_fold("fit", learner, folds)
 
 
 def folds_of(X: Any, y: Array, cv: Any, classify: bool, rng: np.random.Generator) -> Folds:
     """(train, test) rows from None, a number of folds, a splitter, or the pairs themselves."""
     if cv is None or isinstance(cv, Integral):
-        data = with_replicates(plan.rows_of(coded(X)[0], y, classify))
+        data = with_replicates(plan.rows_of(Coded.of_anything(X).matrix, y, classify))
         distinct = int(plan.units(data).max()) + 1
         count = distinct if distinct <= _LEAVE_ONE_OUT_ROWS else 5
         return plan.folds(data, count if cv is None else int(cv), classify, rng)

@@ -5,17 +5,15 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 
 from shallownet import progress
 from shallownet.arrays import Array
-from shallownet.fitting.estimator import Schema
+from shallownet.fitting.estimator import Schema, fitted_to
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset, Rows
 from shallownet.functions import Model, Uncertainty
 from shallownet.functions.combinators import joined
-from shallownet.validation.held_out import fitted_to, wants_calibration
 
 MOST_TARGETS = 8  # more, as in a spectrum, share one model
 #: In squared error: how much the targets must differ for separate fits to be tried, and the share
@@ -37,21 +35,22 @@ def fitted_apart(
     `errors_of` gives a fit's held-out squared errors, as shares of its targets' variances.
     """
     names = schema.target_names
-    if not (1 < len(names) <= MOST_TARGETS and isinstance(rows, Dataset) and wants_calibration()):
+    if not (1 < len(names) <= MOST_TARGETS and isinstance(rows, Dataset) and shared.splits_targets):
         return None
     together = errors_of(shared)
     if not together.max() > _UNEQUAL * together.min() > 0:
         return None
-    X, fits = pd.DataFrame(rows.X, columns=schema.input_names), {}
+    fits = {}
     for j, name in enumerate(names):
         if deadline.check():
             return None
         seconds = deadline.seconds and max(0.9 * deadline.remaining / (len(names) - j), 1e-3)
         own = clone(shared).set_params(max_time=seconds)
         with progress.stage(name):
-            fits[name] = fitted_to(own, X, pd.Series(rows.y[:, j], name=name), rows)
-    alone = np.concatenate([errors_of(fit) for fit in fits.values()])
-    if not np.mean(np.log(alone / together + 1e-300)) < np.log(_WORTHWHILE):
+            alone = replace(rows, y=rows.y[:, [j]])
+            fits[name] = fitted_to(own, alone, Schema.of(alone, schema.input_names, (name,)))
+    apart = np.concatenate([errors_of(fit) for fit in fits.values()])
+    if not np.mean(np.log(apart / together + 1e-300)) < np.log(_WORTHWHILE):
         return None
     both = side_by_side_targets([fit.model_ for fit in fits.values()])
     model = schema.model(both.function, both.description, both.uncertainty)

@@ -1,9 +1,21 @@
 """What a family offers to the automatic choice."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import partial
 from typing import Any
+
+from sklearn.base import clone
+
+from shallownet.arrays import Array
+from shallownet.families.table.coded_table import CodedTable
+from shallownet.families.table.fit import Fitted, train_on_features
+from shallownet.fitting.monitor import Deadline
+from shallownet.validation.cross_validation import FoldFit, Learner
+
+_LEAST_SECONDS = 0.01
 
 
 class Risk(IntEnum):
@@ -39,7 +51,8 @@ class TableSize:
 
 @dataclass(frozen=True)
 class Candidate:
-    """An estimator that is ready to race.
+    """An estimator that is ready to race. One that reads the table's columns itself, as a formula
+    does, is a subclass with its own `_fit`.
 
     Attributes:
         inputs: how a table's columns are presented to it. See `families.table.features`.
@@ -53,6 +66,8 @@ class Candidate:
         known_form: whether it is least squares on fixed terms, with the textbook's intervals.
         knows_gaps: whether its own intervals widen where rows are sparse.
         transform: the scale on which it fits the target.
+        whole_first: whether it is fitted to all rows before the folds, which then get the
+            settings that were `tuned` there. Such a candidate races alone.
     """
 
     name: str
@@ -69,6 +84,40 @@ class Candidate:
     known_form: bool = False
     knows_gaps: bool = False
     transform: str = "none"
+    whole_first: bool = False
+
+    def train(
+        self,
+        table: CodedTable,
+        rows: Array | slice,
+        settings: dict[str, Any],
+        deadline: Deadline,
+        start: Fitted | None = None,
+    ) -> Fitted:
+        """A fit to these rows with these settings, afresh or going on from `start`."""
+        estimator = clone(self.estimator) if start is None else copy(start.estimator)
+        estimator.set_params(**settings)
+        if deadline.seconds is not None and "max_time" in estimator.get_params():
+            estimator.set_params(max_time=max(deadline.remaining, _LEAST_SECONDS))
+        return self._fit(estimator, table, rows)
+
+    def learner(self, table: CodedTable, settings: dict[str, Any]) -> Learner:
+        """This candidate as `cross_validate` takes it."""
+        return partial(self._on_fold, table, settings)
+
+    def _on_fold(
+        self,
+        table: CodedTable,
+        settings: dict[str, Any],
+        train: Array,
+        test: Array,
+        limit: Deadline,
+    ) -> FoldFit:
+        fitted = self.train(table, train, settings, limit)
+        return FoldFit(fitted, fitted.outputs(table, test))
+
+    def _fit(self, estimator: Any, table: CodedTable, rows: Array | slice) -> Fitted:
+        return train_on_features(estimator, table, rows, self.inputs, self.transform)
 
 
 @dataclass(frozen=True)

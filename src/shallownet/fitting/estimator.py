@@ -1,16 +1,18 @@
 """What every estimator shares: a safe `fit`, one door for data, and prediction by its Model."""
 
 from collections.abc import Callable
+from contextvars import Context
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from shallownet import progress
 from shallownet.arrays import Array
@@ -29,7 +31,7 @@ from shallownet.fitting.rows import Dataset, Rows
 from shallownet.fitting.scaling import Moments, moments
 from shallownet.fitting.sources import open_source
 from shallownet.functions import Function, Input, Model, Uncertainty
-from shallownet.functions.inputs import check_units, plain, require_finite
+from shallownet.functions.inputs import check_units, default_names, plain, require_finite
 from shallownet.tables.blocks import is_dask, is_path, is_streamed
 from shallownet.tables.units import units_of
 
@@ -68,6 +70,25 @@ class Schema:
     targets: Moments
     units: dict[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        input_names: tuple[str, ...] = (),
+        target_names: tuple[str, ...] = (),
+        classes: Array | None = None,
+    ) -> "Schema":
+        """For rows that are already checked. Columns without names are x1, x2 and so on."""
+        k = 1 if classes is not None else data.y.shape[1]
+        return cls(
+            input_names or default_names(data.X.shape[1]),
+            target_names or (("y",) if k == 1 else default_names(k, "y")),
+            bool(input_names),
+            k == 1,
+            classes,
+            *moments(data),
+        )
+
     def extended(self, more: "Schema") -> "Schema":
         """After further rows, as in `partial_fit`."""
         return replace(self, inputs=self.inputs + more.inputs, targets=self.targets + more.targets)
@@ -100,15 +121,92 @@ class Schema:
         )
 
 
-class Estimator(BaseEstimator):
-    """A subclass's `fit` sets `model_`; everything else here reads it."""
+@dataclass
+class DeferredModel:
+    """A model that is calibrated when first asked for, since that may cost more than its fit."""
 
-    model_: Model
+    rough: Model
+    calibrate: Callable[[Model], Model] | None = None
+    _calibrated: Model | None = None
+
+    def finished(self) -> Model:
+        if (calibrate := self.calibrate) is not None:
+            # In an empty context, since whichever fit is running by now has no say in this one.
+            self._calibrated, self.calibrate = Context().run(calibrate, self.rough), None
+        return self._calibrated or self.rough
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DeferredModel, (self.finished(),)  # so that no training rows are pickled
+
+
+def fit_with_plan(estimator: Any, X: Any, y: Any, data: Dataset) -> Any:
+    """The estimator, fitted with as much of these rows' weights, groups and order as it takes."""
+    carried = {"groups": data.groups, "order": data.order}
+    extras = {k: v for k, v in carried.items() if v is not None and has_fit_parameter(estimator, k)}
+    if (data.weights != 1).any():
+        extras["sample_weight"] = data.weights
+    return estimator.fit(X, y, **extras)
+
+
+def fitted_to(estimator: Any, data: Dataset, schema: Schema) -> Any:
+    """The estimator after its public `fit` to checked rows."""
+    X = pd.DataFrame(data.X, columns=schema.input_names) if schema.by_name else data.X
+    targets = data.y if schema.classes is None else schema.classes[data.y.argmax(axis=1)]
+    y = pd.DataFrame(targets, columns=schema.target_names)
+    return fit_with_plan(estimator, X, y.iloc[:, 0] if schema.flat else y, data)
+
+
+class Estimator(BaseEstimator):
+    """A subclass's `fit` checks the data, trains, and sets `model_`. Everything else reads that."""
+
+    #: Whether it is least squares on given terms, whose form is trusted beyond the data.
+    has_fixed_form: ClassVar[bool] = False
+    #: Whether it takes a table's own columns by name, rather than features that are made of them.
+    reads_columns: ClassVar[bool] = False
+    _deferred: DeferredModel
+
+    @property
+    def model_(self) -> Model:
+        return self._deferred.finished()
+
+    @model_.setter
+    def model_(self, model: Model) -> None:
+        self._deferred = DeferredModel(model)
 
     @property
     def _plain_model(self) -> Model:
-        """Enough to predict, for estimators that make their intervals only when asked."""
-        return self.model_
+        """Enough to predict. An online learner defers nothing, and builds `model_` itself."""
+        return self._deferred.rough if hasattr(self, "_deferred") else self.model_
+
+    @property
+    def rough_model(self) -> Model:
+        """The model with the family's own idea of its intervals, which nothing has checked."""
+        return self._plain_model
+
+    @property
+    def splits_targets(self) -> bool:
+        """Whether these settings leave it free to give each target a fit of its own."""
+        return False
+
+    def train(self, data: Dataset, schema: Schema) -> Model:
+        """Fit to rows that are already checked, with no guess about them and no calibration.
+
+        This is what cross-validation and the automatic choice call. It returns `rough_model`.
+        """
+        self.n_features_in_ = len(schema.input_names)
+        if schema.by_name:
+            self.feature_names_in_ = np.array(schema.input_names, dtype=object)
+        if schema.classes is not None:
+            self.classes_: Array = schema.classes
+        self._train(data, schema)
+        return self.rough_model
+
+    def _train(self, data: Dataset, schema: Schema) -> None:
+        """A family whose `fit` does no more than train need not override this."""
+        fitted_to(self, data, schema)
+
+    def _calibrate_on_demand(self, calibrate: Callable[[Model], Model]) -> None:
+        self._deferred = DeferredModel(self.rough_model, calibrate)
 
     @property
     def function_(self) -> Function:
@@ -127,10 +225,10 @@ class Estimator(BaseEstimator):
     def summary(self) -> str:
         """What was fitted, how well, and why it stopped."""
         check_is_fitted(self)
-        return self.model_.summary()
+        return self._plain_model.summary()
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
+        return hasattr(self, "_deferred")
 
     def _query(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -160,7 +258,7 @@ class Estimator(BaseEstimator):
         if source.by_name and all(isinstance(name, str) for name in getattr(X, "columns", ())):
             self.feature_names_in_ = np.array(source.input_names, dtype=object)
         if classes is not None:
-            self.classes_: Array = classes
+            self.classes_ = classes
         names = source.input_names, source.target_names
         return rows, Schema(*names, source.by_name, source.flat, classes, *moments(rows))
 
@@ -195,9 +293,8 @@ class Estimator(BaseEstimator):
         target_names = column_names(y, 1 if flat else values.shape[1], "y")
         input_names = column_names(X, matrix.shape[1], "x")
         if is_classifier(self):
-            with as_input_errors():
-                if getattr(self, "class_weight", None) is not None:
-                    weights = weights * compute_sample_weight(self.class_weight, values)
+            if getattr(self, "class_weight", None) is not None:
+                weights = weights * self._class_weights(values)
             values = self._indicators(values, reset, classes)
         carried = check_groups(groups, len(matrix)), check_order(order, len(matrix))
         data = Dataset(matrix, values.reshape(len(matrix), -1), weights, *carried)
@@ -215,6 +312,10 @@ class Estimator(BaseEstimator):
             *moments(data),
             units_of(X) | units_of(y),
         )
+
+    def _class_weights(self, labels: Array) -> Array:
+        with as_input_errors():
+            return np.asarray(compute_sample_weight(self.class_weight, labels))
 
     def _arrays(self, X: Any, y: Any, reset: bool) -> tuple[Array, Array]:
         try:
@@ -272,7 +373,7 @@ class ScoringClassifier(ClassifierMixin, Estimator):
     def decision_function(self, X: Any) -> Array:
         """The outputs that pick the class: (n, classes), or (n,) for two classes."""
         rows = self._query(X)
-        scores = self.function_(self.model_.matrix(rows))
+        scores = self.function_(self._plain_model.matrix(rows))
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
@@ -280,4 +381,4 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
     def predict_proba(self, X: Any) -> Array:
         """(n, classes) probabilities, in the order of `classes_`."""
         rows = self._query(X)
-        return self.model_.predict_proba(rows)
+        return self._plain_model.predict_proba(rows)

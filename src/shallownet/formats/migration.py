@@ -44,3 +44,17 @@ class Uncertainty1:
             link_stages=self.link_stages,
         )
         return replace(model, uncertainty=uncertainty)
+
+
+def with_figures_by_target(model: Model) -> Model:
+    """Format 2 pooled the targets' baselines and errors on like rows. For one target, those are
+    its own."""
+    claim = model.assessment
+    if claim is None or len(model.targets) > 1:
+        return model
+    baseline, like_rows = (
+        () if figure is None else (figure,)
+        for figure in (claim.baseline_error, claim.like_rows_error)
+    )
+    claim = replace(claim, baseline_errors=baseline, like_rows_errors=like_rows)
+    return replace(model, assessment=claim)

@@ -14,11 +14,11 @@ from shallownet import functions
 from shallownet.arrays import Array
 from shallownet.errors import InputError
 from shallownet.files import PathLike, check_output, starts_with, write_text
-from shallownet.formats.migration import Uncertainty1
+from shallownet.formats.migration import Uncertainty1, with_figures_by_target
 from shallownet.functions import Model, Stage, as_model
 
 FORMAT = "shallownet-model"
-VERSION = 2
+VERSION = 3
 
 # The closed set: only the stages that the functions package exports can be named by a file.
 STAGES: dict[str, type[Stage]] = {
@@ -55,9 +55,9 @@ def load(path: PathLike) -> Model:
     if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
         raise InputError(f"{path} is JSON, but not a shallownet model file.")
     version = document.pop("version", None)
-    if version not in (1, VERSION):
+    if version not in range(1, VERSION + 1):
         raise InputError(
-            f"{path} has format version {version}, and this shallownet reads versions 1 and "
+            f"{path} has format version {version}, and this shallownet reads versions 1 to "
             f"{VERSION}. Upgrade shallownet to open a newer file."
         )
     try:
@@ -68,7 +68,7 @@ def load(path: PathLike) -> Model:
             model = reader.read(Uncertainty1, earlier, "uncertainty").attached_to(model)
     except _DAMAGE as error:
         raise InputError(f"The model file {path} is damaged: {error}") from error
-    return model
+    return model if version == VERSION else with_figures_by_target(model)
 
 
 def to_document(model: Any) -> dict[str, Any]:

@@ -4,6 +4,12 @@ from dataclasses import dataclass
 
 #: The questions that a held-out error can answer.
 LIKE_ROWS, NEW_GROUP, LATER_ROWS = "like rows", "a new group", "later rows"
+#: The same in the words of a sentence.
+QUESTION_TEXTS = {
+    LIKE_ROWS: "new rows like those of the table",
+    NEW_GROUP: "a new specimen or group",
+    LATER_ROWS: "later rows",
+}
 
 
 @dataclass(frozen=True)
@@ -12,7 +18,7 @@ class Assessment:
 
     Attributes:
         metric: "rmse" or "error_rate".
-        error: the headline figure. Several targets are pooled in their own units.
+        error: one figure for programs. Several targets are pooled in their own units.
         errors: one figure for each target.
         n_rows: the held-out rows behind it.
         question: the new data that it holds for: "like rows", "a new group" or "later rows".
@@ -22,6 +28,13 @@ class Assessment:
         verdict: the verdict's label; with several targets, the worst one's.
         verdicts: one label for each target.
         verdict_text: the verdict in a few sentences.
+        baseline_errors: the linear model's error for each target.
+        guess_errors: for each target, that of guessing the mean or the commonest class.
+        like_rows_errors: `like_rows_error` for each target.
+        new_group_errors: for each target, the error on a new group, where the headline is that on
+            known ones.
+        weighted: whether rows count in these errors by their weights.
+        n_set_aside: the rows that were left out of the fit and the test, as gross errors.
     """
 
     metric: str
@@ -35,3 +48,9 @@ class Assessment:
     verdict: str = ""
     verdicts: tuple[str, ...] = ()
     verdict_text: str = ""
+    baseline_errors: tuple[float, ...] = ()
+    guess_errors: tuple[float, ...] = ()
+    like_rows_errors: tuple[float, ...] = ()
+    new_group_errors: tuple[float, ...] = ()
+    weighted: bool = False
+    n_set_aside: int = 0

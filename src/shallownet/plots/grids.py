@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from shallownet.arrays import Array
-from shallownet.diagnostics.samples import coded
 from shallownet.errors import InputError
+from shallownet.families.table.coding import Coded
 from shallownet.fitting.checks import column_names
 from shallownet.functions import Model
 
 
 def numeric_inputs(model: Any, X: Any, count: int, plot: str) -> tuple[Array, tuple[str, ...]]:
     """The (n, count) values of a table that must have this many numeric columns, and names."""
-    values, text = coded(X)
+    coded = Coded.of_anything(X)
+    values, text = coded.matrix, np.array([bool(column.categories) for column in coded.inputs])
     if values.shape[1] != count or text.any():
         raise InputError(
             f"{plot} needs {count} numeric input{'s' * (count > 1)}, but X has {len(text)}, "

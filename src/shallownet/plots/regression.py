@@ -88,6 +88,21 @@ def residuals(y: Any, predicted: Any, *, name: str | None = None, ax: Axes | Non
     return style.label(ax, f"predicted {name}", "residual (actual − predicted)")
 
 
+def mark_set_aside(ax: Axes, x: Array, y: Array) -> Axes:
+    """Cross out rows that a fit left out. One far off the axes is drawn at their edge, so that it
+    doesn't squeeze the others together."""
+    if not len(x):
+        return ax
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    shown = np.clip(x, left, right), np.clip(y, bottom, top)
+    beyond = (shown[0] != x) | (shown[1] != y)
+    label = "set aside (at the edge: further out)" if beyond.any() else "set aside"
+    ax.scatter(*shown, color=style.ORANGE, marker="x", clip_on=False, zorder=3, label=label)
+    ax.set(xlim=(left, right), ylim=(bottom, top))
+    style.legend(ax)
+    return ax
+
+
 def _columns(*given: Any) -> list[Array]:
     with as_input_errors():
         arrays = [np.asarray(each, dtype=float) for each in given]

@@ -19,7 +19,7 @@ from shallownet.functions.sampling import Timeline
 from shallownet.plots import dynamic as plots
 from shallownet.plots.style import shortened
 from shallownet.report.page import rendered
-from shallownet.report.summary import Table
+from shallownet.summary import Summary, TextTable, Undoable, leaderboard_table
 from shallownet.tables.units import labelled
 
 _MOST_SIGNALS = 4
@@ -47,12 +47,13 @@ def write_dynamic_report(
     line: Timeline,
     runs: HeldOutRuns,
     leaderboard: pd.DataFrame | None,
+    decisions: Sequence[Undoable],
     notes: Sequence[str],
     source: str,
     command: str,
 ) -> None:
     """One HTML file that needs no other. `values` are the (n, signals) rows of the fit."""
-    dynamics, claim = simulation.dynamics_of(model), model.assessment
+    dynamics = simulation.dynamics_of(model)
     kinds = {"free run": runs.free_run, "one step ahead": runs.one_step}
     kinds["repeating the last value"] = runs.last_value
     names = [labelled(each.name, each.unit) for each in dynamics.outputs]
@@ -72,14 +73,14 @@ def write_dynamic_report(
         "dynamic.html",
         title=shortened(", ".join(model.targets), 80),
         model=model,
-        claim=claim,
+        summary=Summary.of(model, decisions),
         n_rows=len(values),
-        errors=Table.of(errors),
+        errors=TextTable.of(errors),
         free_runs=free_runs,
         steps=steps,
         residuals=residuals,
         cut=max(len(dynamics.inputs), len(names)) > _MOST_SIGNALS and _MOST_SIGNALS,
-        leaderboard=None if leaderboard is None else Table.of(leaderboard),
+        leaderboard=leaderboard_table(leaderboard, classify=False),
         notes=notes,
         source=source,
         command=command,

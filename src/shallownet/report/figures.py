@@ -15,8 +15,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from shallownet import plots
+from shallownet.arrays import Array
 from shallownet.diagnostics.losses import error_name
 from shallownet.functions import Model
+from shallownet.plots.regression import mark_set_aside
 from shallownet.report.findings import Findings
 from shallownet.tables.units import labelled
 
@@ -41,7 +43,7 @@ def pictures(choices: Iterable[Choice]) -> list[Picture]:
 
 def suitable(findings: Findings, rises: pd.DataFrame | None) -> Iterator[Choice]:
     model, (x, y), targets = findings.model, findings.sample, findings.target_labels
-    actual, predicted = findings.outcomes
+    (actual, predicted), (far_x, far_y) = findings.outcomes, findings.aside
     rows = "held-out rows" if findings.validated else "the fitted rows"
     numeric = not any(each.categories for each in model.inputs) and np.isfinite(x).all(axis=1).any()
     if findings.classify:
@@ -51,16 +53,27 @@ def suitable(findings: Findings, rises: pd.DataFrame | None) -> Iterator[Choice]
         yield f"Classes of {rows}.", partial(plots.confusion_matrix, actual, predicted)
     else:
         if numeric and len(model.inputs) == len(model.targets) == 1:
-            yield "The data and the fitted curve.", partial(plots.fit, _with_units(findings), x, y)
+            curve = partial(plots.fit, _with_units(findings), x, y)
+            yield "The data and the fitted curve.", _marking(curve, far_x[:, 0], far_y.ravel())
         for k, name in enumerate(targets[:_MAX_TARGETS]):
             pair = actual[:, k], predicted[:, k]
+            far_actual, far_predicted = (
+                far_y.reshape(-1, len(targets))[:, k],
+                model.function(far_x)[:, k],
+            )
             yield (
                 f"Predictions for {rows}. A perfect fit lies on the line.",
-                partial(plots.predicted_vs_actual, *pair, name=name),
+                _marking(
+                    partial(plots.predicted_vs_actual, *pair, name=name), far_actual, far_predicted
+                ),
             )
             yield (
                 f"Residuals of {rows}. A trend is something that the model misses.",
-                partial(plots.residuals, *pair, name=name),
+                _marking(
+                    partial(plots.residuals, *pair, name=name),
+                    far_predicted,
+                    far_actual - far_predicted,
+                ),
             )
     for k, name in enumerate(model.targets[:_MAX_TARGETS] if rises is not None else ()):
         rise = rises[k].rename(index=lambda j: model.inputs[j].name)  # type: ignore[index]
@@ -71,6 +84,11 @@ def suitable(findings: Findings, rises: pd.DataFrame | None) -> Iterator[Choice]
         )
     if findings.history and len(findings.history.get("loss", ())) > 1:
         yield "The loss during training.", partial(plots.history, findings.history)
+
+
+def _marking(draw: Callable[..., Axes], x: Array, y: Array) -> Callable[..., Axes]:
+    """The figure, with the rows that were set aside."""
+    return lambda ax: mark_set_aside(draw(ax=ax), x, y)
 
 
 def _with_units(findings: Findings) -> Model:

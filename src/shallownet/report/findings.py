@@ -1,7 +1,7 @@
 """What a report is written from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,16 @@ import numpy as np
 import pandas as pd
 
 from shallownet.arrays import Array
-from shallownet.diagnostics import Verdict
-from shallownet.diagnostics.samples import checked, checked_held_out, take
+from shallownet.diagnostics import Verdict, judge
+from shallownet.diagnostics.record import errors_by_target
+from shallownet.diagnostics.samples import checked, checked_held_out, coded_table, take
+from shallownet.families.table.estimator import lenient
 from shallownet.fitting.checks import check_weights
-from shallownet.functions import Assessment, Model, as_model
+from shallownet.functions import Model, as_model
 from shallownet.plots.style import shown_rows
+from shallownet.summary import Score, Summary, Undoable, cell, figure
 from shallownet.tables.units import labelled
+from shallownet.validation.verdict import assess
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,8 @@ class Findings:
         formula: what was fitted, such as "y ~ a*x + b".
         residual_deviation: a formula's residual standard deviation.
         sample_weight: (n,) how much each row counts in the errors.
+        decisions: what was decided for the user.
+        set_aside: positions in X of rows that the fit left out. They are drawn, but don't count.
     """
 
     model: Model
@@ -56,6 +62,8 @@ class Findings:
     sample_weight: Any = None
     formula: str = ""
     residual_deviation: float | None = None
+    decisions: Sequence[Undoable] = ()
+    set_aside: Any = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", as_model(self.model))
@@ -76,10 +84,55 @@ class Findings:
     def validated(self) -> bool:
         return self.held_out_rows is not None
 
+    @cached_property
+    def summary(self) -> Summary:
+        """The model's own claim if it came with its `verdict`, and else one on the rows at hand."""
+        if self.validated and self.verdict is not None and self.model.assessment is not None:
+            return Summary(self.model, self.model.assessment, self.decisions)
+        table, verdict = coded_table(self.X, self.y, self.classify, self.sample_weight), None
+        data, predicted = table.data[self.scored], self.outcomes[1]
+        outputs = predicted if table.classes is None else 1.0 * (predicted == table.classes)
+        mean = np.tile(np.average(data.y, axis=0, weights=data.weights), (len(data), 1))
+        if self.validated:
+            held_out = self.held_out_predictions, self.held_out_rows
+            verdict = self.verdict or judge(
+                self.model, self.X, self.y, *held_out, sample_weight=self.sample_weight
+            )
+        has_baseline = self.baseline_error is not None and len(self.model.targets) == 1
+        claim = assess(
+            errors_by_target(data, outputs, self.classify),
+            len(data),
+            verdict,
+            classify=self.classify,
+            baseline=np.array([self.baseline_error]) if has_baseline else None,
+            guess=errors_by_target(data, mean, self.classify)
+            * np.ptp(data.y, axis=0).astype(bool)[: len(table.targets)],
+            weighted=bool(np.ptp(data.weights)),
+        )
+        if self.validated:
+            return Summary(self.model, claim, self.decisions)
+        label = "not validated" if self.parameters is None else "formula fit"
+        text = "No rows were held out, so these figures describe the rows that were fitted."
+        return Summary(
+            self.model, replace(claim, verdict=label, verdict_text=text), self.decisions, "training"
+        )
+
     @property
-    def claim(self) -> Assessment | None:
-        """The model's own account of these held-out rows. With no `verdict`, they may be others."""
-        return self.model.assessment if self.validated and self.verdict is not None else None
+    def scores(self) -> list[Score]:
+        """The summary's, and a formula's residual standard deviation if that was measured."""
+        meaning, uncertainty = "residual standard deviation", self.model.uncertainty
+        scores, value = self.summary.scores, self.residual_deviation
+        if self.parameters is None or uncertainty is None:
+            return scores
+        if value is None:
+            if uncertainty.dof is None or self.verdict:  # calibrated bands hold more than the noise
+                return scores
+            value = float(np.sqrt(uncertainty.noise_variance(self.model.matrix(self.X)).mean()))
+        own = Score(figure(value, unit=self.units[0]), meaning)
+        if uncertainty.link_stages:
+            own = Score(cell(value), f"{meaning}, on the scale of the formula's left side")
+        others = [score for score in scores[1:] if "linear model" not in score.meaning]
+        return [scores[0], own, *others] if self.validated else [own, *others[-1:]]
 
     @property
     def units(self) -> tuple[str, ...]:
@@ -92,19 +145,33 @@ class Findings:
     @cached_property
     def outcomes(self) -> tuple[Array, Array]:
         """Actual and predicted values, each (m, k): the held-out ones, if there are any."""
-        if self.validated:
-            actual, predicted = self.y[self.held_out_rows], self.held_out_predictions
-        else:
-            actual, predicted = self.y, self.model.predict(self.X)
+        actual = self.y[self.scored]
+        predicted = (
+            self.held_out_predictions
+            if self.validated
+            else self.model.predict(take(self.X, self.scored))
+        )
         return actual.reshape(len(actual), -1), predicted.reshape(len(actual), -1)
-
-    def mean(self, values: Array) -> Array:
-        """The weighted mean over the rows of `outcomes`."""
-        weights = self.sample_weight[self.held_out_rows if self.validated else slice(None)]
-        return np.asarray(np.average(values, axis=0, weights=weights))
 
     @cached_property
     def sample(self) -> tuple[Array, Array]:
-        """A bounded number of rows as the model's function takes them, and their targets."""
-        rows = shown_rows(len(self.y))
-        return self.model.matrix(take(self.X, rows)), np.asarray(self.y[rows])
+        """A bounded number of the fitted rows as the model's function takes them, and their targets."""
+        return self._coded(self._kept[shown_rows(len(self._kept))])
+
+    @cached_property
+    def aside(self) -> tuple[Array, Array]:
+        """The same for the rows that were set aside."""
+        return self._coded(np.asarray(self.set_aside, dtype=int))
+
+    @property
+    def _kept(self) -> Array:
+        return np.setdiff1d(np.arange(len(self.y)), self.set_aside)
+
+    @property
+    def scored(self) -> Array:
+        """The positions in X of `outcomes`."""
+        return np.asarray(self.held_out_rows) if self.validated else self._kept
+
+    def _coded(self, rows: Array) -> tuple[Array, Array]:
+        # A row that was set aside may be the only one of its category.
+        return lenient(self.model).matrix(take(self.X, rows)), np.asarray(self.y[rows])

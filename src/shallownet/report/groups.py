@@ -14,7 +14,7 @@ from shallownet.report.figures import Choice, pictures, suitable
 from shallownet.report.findings import Findings
 from shallownet.report.page import rendered
 from shallownet.report.profiler import profiler_data
-from shallownet.report.summary import MAX_TABLE_ROWS, Table
+from shallownet.summary import MAX_TABLE_ROWS, TextTable
 from shallownet.tables.units import labelled
 
 _MAX_PICTURES = 12
@@ -45,8 +45,8 @@ def write_groups_report(
         command=first.command,
         notes=notes,
         n_groups=len(groups),
-        parameters=Table.of(parameters, digits=7),
-        errors=Table.of(pd.DataFrame(errors)),
+        parameters=TextTable.of(parameters, digits=7),
+        errors=TextTable.of(pd.DataFrame(errors)),
         views=[view | {"name": label} for label, view in views if view],
         pictures=pictures(_choices(dict(shown[:_MAX_PICTURES]))),
         max_pictures=_MAX_PICTURES,

@@ -10,7 +10,7 @@ from shallownet.report.figures import pictures, suitable
 from shallownet.report.findings import Findings
 from shallownet.report.profiler import MAX_NUMBERS, profiler_data
 from shallownet.report.ranking import ranking
-from shallownet.report.summary import MAX_TABLE_ROWS, Table, headline, ranked
+from shallownet.summary import MAX_TABLE_ROWS, TextTable, leaderboard_table
 
 
 def write_report(path: PathLike, findings: Findings) -> None:
@@ -20,15 +20,16 @@ def write_report(path: PathLike, findings: Findings) -> None:
     """
     rises = ranking(findings)
     view = profiler_data(findings.model, findings.sample, rises)
-    parameters, leaderboard = findings.parameters, findings.leaderboard
+    parameters = findings.parameters
     page = rendered(
         "report.html",
         findings=findings,
         model=findings.model,
         command=findings.command,
-        headline=headline(findings),
-        parameters=None if parameters is None else Table.of(parameters, digits=7),
-        leaderboard=None if leaderboard is None else ranked(leaderboard, findings.classify),
+        summary=findings.summary,
+        checks=findings.verdict and TextTable.of(findings.verdict.checks),
+        parameters=None if parameters is None else TextTable.of(parameters, digits=7),
+        leaderboard=leaderboard_table(findings.leaderboard, findings.classify),
         pictures=pictures(suitable(findings, rises)),
         views=view and [view],
     )

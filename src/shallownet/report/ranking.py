@@ -8,13 +8,13 @@ import pandas as pd
 
 from shallownet.arrays import Array
 from shallownet.diagnostics.importance import input_importance, shares
-from shallownet.functions import Function, Input
+from shallownet.functions import Function, Input, Trees
 from shallownet.report.findings import Findings
 
 _MAX_INPUTS = 24
 _REPEATS = 3
 _SHORTLIST_ROWS = 100  # enough to tell a block that matters from one that doesn't
-_BUDGET = 5e8  # the model's size times the rows that it is asked for
+_BUDGET = 5e8  # the model's work on a row, times the rows that it is asked for
 
 
 def size(part: Any) -> int:
@@ -24,6 +24,15 @@ def size(part: Any) -> int:
     return sum(map(size, part)) if isinstance(part, tuple) else int(np.size(part))
 
 
+def _work(part: Any) -> int:
+    """How many of a function's numbers one row meets. In a tree, that is only one path."""
+    if isinstance(part, Trees):
+        return int(len(part.roots) * np.log2(size(part) / len(part.roots))) + 1
+    if is_dataclass(part):
+        part = tuple(getattr(part, field.name) for field in fields(part))
+    return sum(map(_work, part)) if isinstance(part, tuple) else int(np.size(part))
+
+
 def ranking(findings: Findings) -> pd.DataFrame | None:
     """The leading inputs' importance for each target, both by position.
 
@@ -31,7 +40,7 @@ def ranking(findings: Findings) -> pd.DataFrame | None:
     """
     model, (x, y) = findings.model, findings.sample
     d = len(model.inputs)
-    affordable = int(_BUDGET / (size(model.function) * _REPEATS * min(d, _MAX_INPUTS)))
+    affordable = int(_BUDGET / (_work(model.function) * _REPEATS * min(d, _MAX_INPUTS)))
     if d == 1 or affordable < 10:
         return None
     columns = _shortlist(model.function, x[:: 1 + len(x) // min(affordable, _SHORTLIST_ROWS)])

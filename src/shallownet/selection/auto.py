@@ -2,19 +2,18 @@
 
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
-from sklearn.utils import Tags, check_array, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from shallownet import progress
-from shallownet.arrays import Array
-from shallownet.errors import InputError, notice
+from shallownet.errors import InputError
+from shallownet.families.candidate import Candidate
+from shallownet.families.table.coded_table import CodedTable
+from shallownet.families.table.coding import Coded
 from shallownet.families.table.estimator import TableEstimator
 from shallownet.families.table.transforms import TRANSFORMS
 from shallownet.fitting import checks
@@ -22,19 +21,11 @@ from shallownet.fitting.directions import check_directions
 from shallownet.fitting.estimator import ProbabilisticClassifier, Regressor, transactional
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import one_blas_thread
-from shallownet.fitting.rows import Dataset
-from shallownet.functions.assessment import LIKE_ROWS
-from shallownet.functions.inputs import plain, require_finite
-from shallownet.selection import policy
-from shallownet.selection.assessing import as_predictions, assessment_of, verdict_of
-from shallownet.selection.contest import Contest
-from shallownet.selection.field import Wishes
-from shallownet.selection.known_groups import group_offsets, with_group_input
-from shallownet.selection.leaderboard import leaderboard_text
-from shallownet.selection.race import Examples
-from shallownet.selection.survey import SPLITS, Survey, survey
+from shallownet.selection.candidates import RaceRules
+from shallownet.selection.survey import SPLITS, Hints
+from shallownet.selection.table_fit import JudgedModel, TableFit
+from shallownet.summary import leaderboard_table
 from shallownet.validation import plan
-from shallownet.validation.held_out import fold_count
 
 
 class AutoFit(TableEstimator):
@@ -48,8 +39,8 @@ class AutoFit(TableEstimator):
             that suit.
         settings: Parameters by family, such as `{"mlp": {"loss": "huber"}}`. "poly" takes
             `degree`, and "svm" a `kernel` of "linear", "poly" or "gaussian".
-        cv: A number of folds, a scikit-learn splitter, or (train, test) pairs. None is five, or
-            ten for a few dozen rows. No more folds are run once enough rows have been held out.
+        cv: A number of folds, a scikit-learn splitter, or (train, test) pairs. None is five, ten
+            for up to 100 rows, and one for each of up to 30. No more folds are run once enough rows have been held out.
         split: What new data is: like "rows", new "groups", or "later" rows. "auto" reads it from
             the table.
         time_ordered: Whether the rows are in order of time, so that tests must follow training.
@@ -68,7 +59,8 @@ class AutoFit(TableEstimator):
 
     Attributes:
         leaderboard_: A DataFrame with each candidate's held-out RMSE or error rate, its standard
-            error, the folds it ran, its status, and its weight in the choice.
+            error, the folds it ran, its status, its weight in the choice, and why it lost if it had a
+            lower error.
         best_name_: The chosen candidate, or "blend".
         best_estimator_: That estimator, fitted to all rows. Its inputs are the encoded columns,
             and its target is on the chosen scale. For a blend, a dict of them by name; for
@@ -79,6 +71,7 @@ class AutoFit(TableEstimator):
         held_out_rows_: The rows behind `error_`, as positions in X.
         held_out_predictions_: Their predictions.
         folds_: The (train, test) rows that were used.
+        decisions_: The guesses that stand, each with its evidence.
         notes_: What was done with categories and gaps.
         set_aside_: The positions of the rows with a gross error.
     """
@@ -128,45 +121,60 @@ class AutoFit(TableEstimator):
         the tests are on later rows.
         """
         self._check_settings()
-        deadline, rng = Deadline(self.max_time), checks.generator(self.random_state)
-        given = {"groups": getattr(groups, "name", None), "order": getattr(order, "name", None)}
-        names = {key: name for key, name in given.items() if isinstance(name, str)}
-        split = "later" if self.time_ordered else self.split
-        with one_blas_thread():
-            examples = self._examples(X, y, sample_weight, groups, order)
-            self.notes_ = examples.coded.notes()
-            table = survey(examples, split, self.keep_outliers, _row_numbers(X, examples), names)
-            self._check_scale(table, _row_numbers(X, examples))
-            rows = np.arange(len(table.rows))
-            if len(rows) > policy.COMPARISON_ROWS:
-                most = policy.COMPARISON_ROWS
-                notice(f"Errors are measured on a random {most:,} of the {len(rows):,} rows.")
-                rows = np.sort(rng.choice(rows, most, replace=False))
-            folds = self._folds(examples, table.examples.data[rows], table.rows[rows], groups, rng)
-            wishes = self._wishes(examples, int(rng.integers(2**31)))
-            contest = Contest(table.examples, rows, folds, wishes, deadline.share(0.93))
-            self._record(table, rows, contest, deadline)
+        table = CodedTable.of(X, y, is_classifier(self), sample_weight, groups, order)
+        names = (getattr(column, "name", None) for column in (groups, order))
+        group_name, order_name = (name if isinstance(name, str) else None for name in names)
+        self.fit_table(table, Hints(group_name=group_name, order_name=order_name))
+        validate_data(self, X, skip_check_array=True)
         return self
+
+    def fit_table(
+        self,
+        table: CodedTable,
+        hints: Hints,
+        only: Candidate | None = None,
+        stream: tuple[Any, ...] | None = None,
+    ) -> JudgedModel:
+        """`fit` for a table that is coded already, as `shallownet.fit` calls it.
+
+        An `only` candidate takes the place of the families. A `stream` is the arguments of
+        `refit_streamed`.
+        """
+        self._check_settings()
+        deadline, table = Deadline(self.max_time), self._directed(table)
+        self._check_scale(table)
+        self.n_features_in_ = len(table.inputs)
+        if table.by_name:
+            self.feature_names_in_ = np.array([c.name for c in table.inputs], dtype=object)
+        self.notes_ = Coded(table.data.X, table.inputs, table.by_name).notes()
+        hints = replace(
+            hints,
+            split="later" if self.time_ordered else self.split,
+            keep_outliers=self.keep_outliers or self.streamed,  # a stream holds them all the same
+            fixed_inputs=self.streamed or (only is not None and only.whole_first),
+        )
+        with one_blas_thread():
+            comparing = deadline if stream is None else deadline.share(0.6)
+            fit = TableFit(table, hints, self._rules(table, only), comparing, self._cv(table))
+            self._sample_fit = fit if self.streamed and stream is None else None
+            return self._keep(fit.judged(deadline, stream))
 
     @transactional
     def refit_streamed(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """After a fit to a sample with `streamed=True`, fit the choice to rows outside memory."""
         check_is_fitted(self)
-        if not self.streamed:
+        if self._sample_fit is None:
             raise InputError("Fit with streamed=True first, so that the choice can be streamed.")
-        estimator: Any = clone(self.best_estimator_)
-        if "max_time" in estimator.get_params():
-            estimator.set_params(max_time=self.max_time)
-        self.best_estimator_: Any = estimator.fit(X, y, sample_weight)
-        self.model_ = replace(estimator.model_, assessment=self.model_.assessment)
+        with one_blas_thread():
+            self._keep(self._sample_fit.judged(Deadline(self.max_time), (X, y, sample_weight)))
         return self
 
     def summary(self) -> str:
         """The leaderboard, and the chosen model's own summary."""
         chosen = super().summary()
-        if len(self.leaderboard_) < 2:
+        if (board := leaderboard_table(self.leaderboard_, is_classifier(self))) is None:
             return chosen
-        return f"{leaderboard_text(self.leaderboard_, is_classifier(self))}\n\n{chosen}"
+        return f"{board.text()}\n\n{chosen}"
 
     def _check_settings(self) -> None:
         checks.check_number(self.max_time, "max_time", closed="neither", also=[None])
@@ -179,128 +187,64 @@ class AutoFit(TableEstimator):
         if self.time_ordered and self.split not in ("auto", "later"):
             raise InputError(f"time_ordered asks for later rows, but split for {self.split}.")
 
-    def _check_scale(self, table: Survey, numbers: Array) -> None:
+    def _check_scale(self, table: CodedTable) -> None:
         if self.target_transform in ("auto", "none"):
             return
         if is_classifier(self) or self.streamed:
             raise InputError("A transform is for quantities in memory, not classes or streams.")
-        scale, y = TRANSFORMS[self.target_transform], table.examples.data.y
-        for row, column in np.argwhere(~scale.takes(y))[:1]:
+        scale, y = TRANSFORMS[self.target_transform], table.data.y
+        for row, column in np.argwhere(~scale.takes(y) & (table.data.weights > 0)[:, None])[:1]:
             raise InputError(
-                f"Column {table.examples.targets[column]!r}, data row {numbers[table.rows[row]]}: "
+                f"Column {table.targets[column]!r}, data row {table.row_numbers[row]}: "
                 f"the {self.target_transform} needs values {scale.domain}, not {y[row, column]:g}."
             )
 
-    def _wishes(self, examples: Examples, seed: int) -> Wishes:
+    def _directed(self, table: CodedTable) -> CodedTable:
+        names = [column.name for column in table.inputs]
+        directions = check_directions(self.monotonic_cst, names, table.classes)
+        for column, direction in zip(table.inputs, directions, strict=False):
+            if direction and column.categories:
+                raise InputError(f"{column.name!r} holds categories, which have no direction.")
+        return replace(table, directions=directions)
+
+    def _rules(self, table: CodedTable, only: Candidate | None) -> RaceRules:
         families = [self.families] if isinstance(self.families, str) else self.families
-        return Wishes(
-            None if families is None else tuple(dict.fromkeys(families)),
-            self.settings or {},
-            self.target_transform,
-            self.smooth,
-            bool(examples.directions),
-            self.streamed,
-            self.max_bytes,
-            seed,
-            self.n_jobs,
+        return RaceRules(
+            families=None if families is None else tuple(dict.fromkeys(families)),
+            settings=self.settings or {},
+            transform=self.target_transform if only is None else "none",
+            smooth=self.smooth,
+            monotonic=bool(table.directions),
+            streamed=self.streamed,
+            max_bytes=self.max_bytes,
+            seed=int(checks.generator(self.random_state).integers(2**31)),
+            n_jobs=self.n_jobs,
+            only=only,
         )
 
-    def _examples(self, X: Any, y: Any, sample_weight: Any, groups: Any, order: Any) -> Examples:
-        coded, classify = self._coded(X), is_classifier(self)
-        n = len(coded.matrix)
-        values, names = self._targets(y, n)
-        weights = checks.check_weights(sample_weight, n)
-        classes = checks.distinct_classes(values[weights > 0]) if classify else None
-        targets = values.reshape(n, -1) if classes is None else 1.0 * (values[:, None] == classes)
-        carried = checks.check_groups(groups, n), checks.check_order(order, n)
-        directions = check_directions(self.monotonic_cst, [e.name for e in coded.inputs], classes)
-        for each, direction in zip(coded.inputs, directions, strict=False):
-            if direction and each.categories:
-                raise InputError(f"{each.name!r} holds categories, which have no direction.")
-        data = Dataset(coded.matrix, targets, weights, *carried)
-        return Examples(coded, data, names, classes, values.ndim == 1, directions, self.max_bytes)
-
-    def _targets(self, y: Any, n_rows: int) -> tuple[Array, tuple[str, ...]]:
-        if y is None:
-            raise InputError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        with checks.as_input_errors():
-            if is_classifier(self):
-                values = check_array(column_or_1d(y, warn=True), dtype=None, ensure_2d=False)
-                check_classification_targets(values)
-            else:
-                values = check_array(
-                    plain(y), dtype=np.float64, ensure_2d=False, ensure_all_finite=False
-                )
-        names = checks.column_names(y, 1 if values.ndim == 1 else values.shape[1], "y")
-        if len(values) != n_rows:
-            raise InputError(f"X has {n_rows} rows, but y has {len(values)}.")
-        if not is_classifier(self):
-            require_finite(values.reshape(n_rows, -1), names)
-        return values, names
-
-    def _folds(
-        self, given: Examples, data: Dataset, rows: Array, groups: Any, rng: Any
-    ) -> plan.Folds:
-        """Splits of `data`, which are these `rows` of X, as positions among them."""
-        classify = is_classifier(self)
-        if self.cv is None and plan.is_truth_table(data):
-            return [(np.arange(len(data)), np.arange(len(data)))]
+    def _cv(self, table: CodedTable) -> int | plan.Folds | None:
         if self.cv is None or isinstance(self.cv, Real):
             checks.check_number(self.cv, "cv", 2, integer=True, also=[None])
-            folds = plan.folds(data, cast(int, self.cv or fold_count(data)), classify, rng)
-        else:
-            y = given.data.y.argmax(axis=1) if classify else given.data.y
-            with checks.as_input_errors():
-                pairs = list(
-                    check_cv(self.cv, y, classifier=classify).split(given.data.X, y, groups)
-                )
-            folds = [
-                (np.flatnonzero(np.isin(rows, a)), np.flatnonzero(np.isin(rows, b)))
-                for a, b in pairs
-            ]
-        least = 2 if classify else 0  # nothing can be learned from one class
-        folds = [
-            (a, b) for a, b in folds if len(a) and len(b) and data.y[a].any(axis=0).sum() >= least
-        ]
-        if not folds:
-            raise InputError("No split leaves rows to train on (of two classes) and rows to test.")
-        return folds
-
-    def _record(self, table: Survey, rows: Array, contest: Contest, deadline: Deadline) -> None:
-        fitted, group, data = contest.fitted, table.group, table.examples.data
-        model = replace(fitted.model, targets=table.examples.targets)
-        codes = None if group is None else group.codes[table.rows]
-        like_rows = None
-        if plan.question(data) != LIKE_ROWS and deadline.check() is None:
-            like_rows = contest.on_like_rows(
-                group, None if codes is None else codes[rows], deadline
+            return None if self.cv is None else int(float(self.cv))
+        data = table.data
+        y = data.y.argmax(axis=1) if table.classify else data.y
+        with checks.as_input_errors():
+            return list(
+                check_cv(self.cv, y, classifier=table.classify).split(data.X, y, data.groups)
             )
-        with progress.stage("verdict", 1, 1):
-            self.verdict_ = verdict_of(contest, model, deadline)
-        assessment = assessment_of(contest, model, self.verdict_, table.reason, like_rows)
-        if group is not None and codes is not None:
-            count = len(group.label.categories)
-            offsets = None if is_classifier(self) else group_offsets(model, data, codes, count)
-            known = min((like_rows or np.inf) / (assessment.error or 1.0), 1.0) ** 2
-            model = with_group_input(model, group.column, group.label, offsets, known)
-        self.model_ = replace(model, assessment=assessment)
-        self.best_name_, self.best_estimator_ = contest.name, fitted.estimator
-        self.leaderboard_, self.set_aside_ = contest.leaderboard, table.set_aside
-        self.error_, self.baseline_error_ = assessment.error, assessment.baseline_error
-        places, folds = table.rows[rows], contest.decided[0].race.folds[: contest.n_folds]
-        self.folds_ = [(places[train], places[test]) for train, test in folds]
-        self.held_out_rows_ = places[contest.scorer.rows]
-        self.held_out_predictions_ = as_predictions(contest, contest.outputs)
-        if model.classes is not None:
-            self.classes_ = model.classes
 
-
-def _row_numbers(X: Any, examples: Examples) -> Array:
-    """A table that was read from a file keeps each data row's place in its index."""
-    numbered = isinstance(X, pd.DataFrame) and X.index.dtype.kind in "iu"
-    return 1 + (X.index.to_numpy() if numbered else np.arange(len(examples.data)))
+    def _keep(self, judged: JudgedModel) -> JudgedModel:
+        self.model_, claim = judged.model, judged.model.assessment
+        self.best_name_, self.best_estimator_ = judged.name, judged.estimator
+        self.decisions_, self.set_aside_ = judged.decisions, judged.set_aside
+        self.leaderboard_, self.verdict_ = judged.leaderboard, judged.verdict
+        if claim is not None:
+            self.error_, self.baseline_error_ = claim.error, claim.baseline_error
+            self.folds_, self.held_out_rows_ = judged.folds, judged.held_out
+            self.held_out_predictions_ = judged.predictions
+        if judged.model.classes is not None:
+            self.classes_ = judged.model.classes
+        return judged
 
 
 class AutoFitRegressor(Regressor, AutoFit):

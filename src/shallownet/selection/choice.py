@@ -7,10 +7,11 @@ import numpy as np
 from shallownet.arrays import Array
 from shallownet.families.candidate import Risk
 from shallownet.selection import policy
-from shallownet.selection.blend import pruned
-from shallownet.selection.race import Entry, Race, Scorer
-from shallownet.validation import plan
+from shallownet.selection.policy import ABL
+from shallownet.selection.race import Entry, Race
+from shallownet.selection.scoring import Scorer
 from shallownet.validation.drift import inputs_drift
+from shallownet.validation.levels import erratic_part, few_levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,120 +23,125 @@ class Choice:
 
     @property
     def name(self) -> str:
-        return "blend" if len(self.members) > 1 else next(iter(self.members)).candidate.name
+        return "blend" if len(self.members) > 1 else self.lead.name
+
+    @property
+    def lead(self) -> Entry:
+        """The member with the most weight."""
+        return next(iter(self.members))
 
     @property
     def risk(self) -> Risk:
         return max(entry.candidate.risk for entry in self.members)
 
-    @property
-    def is_transformed(self) -> bool:
-        return any(entry.candidate.transform != "none" for entry in self.members)
 
+class Chooser:
+    """Weighs each contender and the blends of them. `best` has the least expected loss, and
+    `choice` is the least risky option that is as good."""
 
-def choose(race: Race) -> Choice:
-    scorer, entries = race.scorer(), [entry for entry in race.running if entry.contends]
-    singles = [Choice({entry: 1.0}, entry.outputs(scorer.n_folds)) for entry in entries]
-    blends, members = [], []
-    if scorer.n_units >= policy.FEWEST_TO_BLEND or len(scorer.rows) >= 5 * policy.FEWEST_TO_BLEND:
-        losses = [scorer.loss(each.outputs) for each in singles]
-        fit = [
-            e
-            for e, loss in zip(entries, losses, strict=True)
-            if loss <= policy.WORST_MEMBER * min(losses)
-        ]
-        members = [entry for entry in fit if entry.candidate.blends]
-        smooth = [entry for entry in members if entry.candidate.risk < Risk.STEPS]
-        pools = [smooth, members] if len(smooth) < len(members) else [members]
-        for pool in (each for each in pools if len(each) > 1):
-            held_out = np.array([entry.outputs(scorer.n_folds) for entry in pool])
-            blends.append(_blend(pool, scorer, held_out, held_out))
+    def __init__(self, race: Race) -> None:
+        self.scorer = scorer = race.scorer()
+        self.singles = {e: Choice({e: 1.0}, e.outputs(scorer.n_folds)) for e in race.contenders}
+        self._erratic = _erratic_parts(race) if len(self.singles) > 1 else {}
+        self._lead = policy.LEAD_UNDER_DRIFT if inputs_drift(race.table.data) else 1.0
+        options = [*self.singles.values(), *_blends(self.singles, scorer)]
+        self._loss = {option: self._expected_loss(option) for option in options}
+        if "lucky" not in ABL:
+            blends = {o.risk: o for o in options if len(o.members) > 1}
 
-    options = singles + blends
-    lead = policy.LEAD_UNDER_DRIFT if inputs_drift(race.examples.data) else 1.0
-    choice = _least_risky(options, scorer, lead)
-    # A lead among near equals is partly luck. So each part of the held-out rows is predicted by
-    # the one of them that the other parts favor.
-    limit = policy.NEAR_EQUAL * scorer.loss(choice.outputs)
-    near = [
-        e
-        for e in options
-        if e.risk <= choice.risk and (e.risk <= Risk.LINEAR or scorer.loss(e.outputs) <= limit)
-    ]
-    outputs = choice.outputs.copy()
-    for held in scorer.parts if len(near) > 1 and len(scorer.parts) > 1 else ():
-        outputs[held] = _least_risky(near, scorer.without(held), lead).outputs[held]
-    fair = scorer.loss(outputs) > scorer.loss(choice.outputs)
-    choice = Choice(choice.members, outputs) if fair else choice
-    return _with_recall(choice, members, race) if choice.risk == Risk.STEPS else choice
+            def lucky(o):
+                b = blends.get(o.risk)
+                if len(o.members) > 1 or b is None or not o.lead.candidate.blends:
+                    return False
+                gap, error = scorer.gap(b.outputs, o.outputs)
+                return gap <= 2 * error and self._loss[b] < policy.NEAR_EQUAL * self._loss[o]
 
+            options = [o for o in options if not lucky(o)]
+        self.best = min(options, key=self._loss.__getitem__)
+        as_good = [option for option in options if self._is_as_good(option)]
+        least_risk = min(option.risk for option in as_good)
+        safest = [option for option in as_good if option.risk == least_risk]
+        # Polynomials come in order of their degree.
+        in_order = least_risk not in (Risk.LEVELS_OFF, Risk.STEPS)
+        self.choice = safest[0] if in_order else min(safest, key=self._loss.__getitem__)
 
-def _with_recall(choice: Choice, pool: list[Entry], race: Race) -> Choice:
-    """Where some rows recur, the blend gets credit for recalling them, if that costs little on the
-    others. For the weights, such rows are predicted by a fold that has seen them. The error
-    that is stated remains that on rows which were not seen."""
-    scorer, examples = race.scorer(), race.examples
-    recurs = plan.recurring(examples.data)[scorer.rows]
-    if not recurs.any() or scorer.n_folds < 2 or len(pool) < 2:
-        return choice
-    unseen = np.array([entry.outputs(scorer.n_folds) for entry in pool])
-    seen, sizes = unseen.copy(), [len(test) for _, test in race.folds[: scorer.n_folds]]
-    fold = np.repeat(np.arange(scorer.n_folds), sizes)
-    for f in np.unique(fold[recurs]):
-        rows = recurs & (fold == f)
-        for outputs, entry in zip(seen, pool, strict=True):
-            other = entry.outcomes[(f + 1) % scorer.n_folds].fitted
-            outputs[rows] = examples.outputs(other, scorer.rows[rows])
-    blend = _blend(pool, scorer, seen, unseen)
-    price = scorer.loss(blend.outputs) / (scorer.loss(choice.outputs) + policy.EXACT)
-    return blend if price < policy.PRICE_OF_RECALL**2 else choice
+    def why_not(self, entry: Entry) -> str:
+        """Why a contender whose error is shown as lower was not chosen."""
+        option, scorer = self.singles[entry], self.scorer
+        if scorer.loss(option.outputs) > scorer.loss(self.choice.outputs):
+            return "its probabilities are worse" if scorer.data.y.shape[1] > 1 else "worse overall"
+        if self._between_levels(option) > self._between_levels(self.choice) + policy.EXACT:
+            return "erratic between an input's levels"
+        if option.risk == Risk.MANY_TERMS:
+            return "so many terms need a wider lead"
+        if scorer.data.order is not None and self.choice.risk <= Risk.LINEAR:
+            return "its lead may not last on later rows"
+        return "riskier, and its lead may be luck"
 
+    def _expected_loss(self, option: Choice) -> float:
+        loss = self.scorer.loss(option.outputs) + self._between_levels(option)
+        return loss / policy.LEAD_OF_MANY_TERMS if option.risk == Risk.MANY_TERMS else loss
 
-def _least_risky(options: list[Choice], scorer: Scorer, lead: float) -> Choice:
-    """In a series, a curve must have less than the share `lead` of a line's squared error."""
-    handicap = {Risk.MANY_TERMS: policy.LEAD_OF_MANY_TERMS}
-    loss = {each: scorer.loss(each.outputs) / handicap.get(each.risk, 1.0) for each in options}
-    blends = {each.risk: each for each in options if len(each.members) > 1}
+    def _between_levels(self, option: Choice) -> float:
+        if not self._erratic:
+            return 0.0
+        parts = sum(share * self._erratic[entry] for entry, share in option.members.items())
+        return policy.BETWEEN_LEVELS * float(np.mean(np.sum((parts / self.scorer.scale) ** 2, 1)))
 
-    def as_good(choice: Choice) -> bool:
-        gap, error = scorer.gap(choice.outputs, best.outputs)
-        if abs(gap) < policy.EXACT:
+    def _is_as_good(self, option: Choice) -> bool:
+        gap, error = self.scorer.gap(option.outputs, self.best.outputs)
+        loss, least = self._loss[option], self._loss[self.best]
+        if loss - least < policy.EXACT:
             return True
-        if scorer.data.order is not None and choice.risk <= Risk.LINEAR:
-            margin = lead if choice.risk == Risk.LINEAR else 1.0
-            return gap <= 2 * error or margin * loss[choice] <= loss[best]
+        if self.scorer.data.order is not None and option.risk <= Risk.LINEAR:
+            # On later rows doubt counts double, and a line's price has no cap.
+            lead = self._lead if option.risk == Risk.LINEAR else 1.0
+            return gap <= 2 * error or lead * loss <= least
         # On a log scale even a line grows without bound, so it is worth no price.
-        simple = choice.risk <= Risk.FEW_TERMS and not choice.is_transformed
+        simple = option.risk <= Risk.FEW_TERMS and (
+            "logprice" in ABL or option.lead.candidate.transform == "none"
+        )
         price = policy.PRICE_OF_SIMPLICITY if simple else policy.PRICE_OF_SMOOTHNESS
-        return gap <= error and loss[choice] <= price**2 * loss[best]
-
-    def is_lucky(choice: Choice) -> bool:
-        """A flexible model alone is no safer than a blend that it could join, unless it clearly
-        beats that blend."""
-        (entry, *others), blend = choice.members, blends.get(choice.risk)
-        if others or blend is None or not entry.candidate.blends:
-            return False
-        gap, error = scorer.gap(blend.outputs, choice.outputs)
-        return gap <= 2 * error and loss[blend] < policy.NEAR_EQUAL * loss[choice]
-
-    def rank(choice: Choice) -> tuple[int, float]:
-        if choice.risk in (Risk.LEVELS_OFF, Risk.STEPS):
-            return choice.risk, loss[choice]
-        return choice.risk, options.index(choice)
-
-    sound = [each for each in options if not is_lucky(each)]
-    best = min(sound, key=loss.__getitem__)
-    return min(filter(as_good, sound), key=rank)
+        return gap <= error and loss <= price**2 * least
 
 
-def _blend(pool: list[Entry], scorer: Scorer, judged: Array, outputs: Array) -> Choice:
+def _erratic_parts(race: Race) -> dict[Entry, Array]:
+    table = race.table
+    if table.classify or not (levels := few_levels(table.inputs, table.data.X)):
+        return {}
+    return {
+        entry: erratic_part(entry.fits[0].fitted.model.function, levels, table.data.X)
+        for entry in race.contenders
+    }
+
+
+def _blends(singles: dict[Entry, Choice], scorer: Scorer) -> list[Choice]:
+    """Of the smooth members, and of all."""
+    if scorer.n_units < policy.FEWEST_TO_BLEND and len(scorer.rows) < 5 * policy.FEWEST_TO_BLEND:
+        return []
+    losses = {entry: scorer.loss(single.outputs) for entry, single in singles.items()}
+    limit = policy.WORST_MEMBER * min(losses.values())
+    members = [entry for entry in singles if entry.candidate.blends and losses[entry] <= limit]
+    smooth = [entry for entry in members if entry.candidate.risk < Risk.STEPS]
+    pools = [smooth, members] if len(smooth) < len(members) and "smooth" not in ABL else [members]
+    return [_blend(pool, scorer) for pool in pools if len(pool) > 1]
+
+
+def _blend(pool: list[Entry], scorer: Scorer) -> Choice:
     """Each part of the held-out rows is blended with weights from the other parts, so that luck
-    in the weights can't flatter the error. The weights come from the `judged` outputs."""
-    shares = pruned(scorer.weights(judged))
-    members = {entry: float(share) for entry, share in zip(pool, shares, strict=True) if share}
+    in the weights can't flatter the error."""
+    outputs = np.array([entry.outputs(scorer.n_folds) for entry in pool])
+    shares = _pruned(scorer.blend_weights(outputs))
+    members = {pool[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable") if shares[i]}
     if len(members) == 1:
         return Choice(members, outputs[shares.argmax()])
     blended = np.empty(outputs.shape[1:])
     for held in scorer.parts:
-        blended[held] = np.tensordot(pruned(scorer.weights(judged, ~held)), outputs[:, held], 1)
-    return Choice(dict(sorted(members.items(), key=lambda pair: -pair[1])), blended)
+        weights = _pruned(scorer.blend_weights(outputs, ~held))
+        blended[held] = np.tensordot(weights, outputs[:, held], 1)
+    return Choice(members, blended)
+
+
+def _pruned(shares: Array) -> Array:
+    kept = np.where(shares >= min(policy.LEAST_WEIGHT, shares.max()), shares, 0.0)
+    return np.asarray(kept / kept.sum())

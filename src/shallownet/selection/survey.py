@@ -1,170 +1,175 @@
-"""Looking a table over before any race: its gross errors, its plan, and copies of the target."""
+"""Looking a table over before any race: which rows stay, and what new data will be.
 
-from dataclasses import dataclass, replace
+Each guess here has a plain alternative, and stands only if held-out evidence favors it.
+"""
+
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from shallownet.arrays import Array
-from shallownet.errors import InputError, notice
-from shallownet.families.table.coding import Coded
-from shallownet.fitting.rows import Dataset, row_groups
-from shallownet.functions import Input
-from shallownet.functions.assessment import LATER_ROWS, LIKE_ROWS, NEW_GROUP
-from shallownet.functions.inputs import category_text
-from shallownet.selection import policy
-from shallownet.selection.gross_errors import gross_errors
-from shallownet.selection.pilot import pilot_residuals
-from shallownet.selection.race import Examples
-from shallownet.validation import plan, structure
+from shallownet.decisions import Decision
+from shallownet.errors import InputError
+from shallownet.families.table.coded_table import CodedTable
+from shallownet.fitting.monitor import Deadline
+from shallownet.functions.assessment import QUESTION_TEXTS
+from shallownet.selection import groups
+from shallownet.selection.gross_errors import FarValue, far_values
+from shallownet.selection.series import drift
+from shallownet.validation import plan
 from shallownet.validation.replicates import with_replicates
 
 SPLITS = ("auto", "rows", "groups", "later")
 _FEWEST_TIMES = 3
-_COPY = 1e-5  # of the target's variance: what a change of units and rounding leave
+_MOST_NOMINEES = 3
+_PLAIN_SPLIT = {"split": "rows"}
 
 
 @dataclass(frozen=True, eq=False)
-class GroupInput:
-    """A column of X that labels groups, with each row's code."""
+class Hints:
+    """What the user said about the rows, and what the reader found.
 
-    column: int
-    label: Input
-    codes: Array
+    Attributes:
+        group_name: the name of the groups that the table carries.
+        order_name: the name of the order that it carries, or of `times`.
+        times: (n,) dates that were found in the table. Unlike an order, they need not matter.
+        ignored: unused columns that the user has ruled out.
+        fixed_inputs: whether the model must take the inputs as they are, as a formula does.
+    """
+
+    split: str = "auto"
+    keep_outliers: bool = False
+    group_name: str | None = None
+    order_name: str | None = None
+    times: Array | None = None
+    ignored: tuple[str, ...] = ()
+    fixed_inputs: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """`examples` carry the plan. They are these `rows` of X, without any `group` column."""
+    """The rows that stay, with their plan.
 
-    examples: Examples
-    rows: Array
-    reason: str
-    group: GroupInput | None
-    set_aside: Array
+    Attributes:
+        cause: what led to a plan other than like rows.
+        grouping: the column that holds the plan's groups.
+        far: values far from all others, whether their rows stay or are set aside.
+    """
+
+    table: CodedTable
+    cause: str = ""
+    grouping: groups.Nominee | None = None
+    decisions: list[Decision] = field(default_factory=list)
+    far: list[FarValue] = field(default_factory=list)
+
+    def reason(self, question: str) -> str:
+        """The sentence that says which new data an error is for."""
+        if plan.is_truth_table(self.table.data):
+            return "The rows hold every possible input, so none was held out."
+        explained = self.cause and question == plan.question(self.table.data)
+        because = f", because {self.cause}" if explained else ""
+        return f"The error is that on {QUESTION_TEXTS[question]}{because}."
 
 
-def survey(
-    examples: Examples, split: str, keep_outliers: bool, row_numbers: Array, names: dict[str, str]
+def surveyed(
+    table: CodedTable, hints: Hints, deadline: Deadline, far: list[FarValue] | None = None
 ) -> Survey:
-    """`names` has those of the "groups" and "order" that were given, where they have any."""
-    coded, data, group = examples.coded, examples.data, None
-    if split == "rows":
-        data = replace(data, groups=None, order=None)
-    elif (j := structure.group_column(data.X, coded.inputs, data.groups)) is not None:
-        group = _group_input(coded, j)
-        names = {"groups": group.label.name} | names
-        coded, directions = coded.without(j), examples.directions[:j] + examples.directions[j + 1 :]
-        examples = replace(examples, coded=coded, directions=directions)
-        labels = np.where(np.isnan(group.codes), -1 - np.arange(len(data)), group.codes).astype(int)
-        data = replace(data, X=coded.matrix, groups=labels if data.groups is None else data.groups)
-    rows = np.flatnonzero(data.weights)
-    aside = rows[:0]
-    if not keep_outliers:
-        aside = _set_aside(examples, data[rows], row_numbers[rows], rows)
-        rows = np.setdiff1d(rows, aside)
-    data = data[rows]
-    if split != "rows":
-        data, cause = _with_plan(coded, data, split, names, examples.classes is not None)
-    else:
-        cause = ""
-    return Survey(replace(examples, data=data), rows, _reason(data, cause), group, aside)
+    """`far` takes the place of the search for gross errors."""
+    table = table[np.flatnonzero(table.data.weights)]
+    if far is None:
+        far = [] if hints.keep_outliers else far_values(table)
+    aside = [value.position for value in far if value.contradicted]
+    survey = _planned(table[~np.isin(table.positions, aside)], hints, deadline)
+    column = next((decision.column for decision in survey.decisions), None)
+    return replace(survey, table=replace(survey.table, plan_column=column), far=far)
 
 
-def _group_input(coded: Coded, j: int) -> GroupInput:
-    label, codes = coded.inputs[j], coded.matrix[:, j]
-    if not label.categories:
-        values = np.unique(codes[~np.isnan(codes)])
-        label = Input(label.name, categories=tuple(map(category_text, values.tolist())))
-        codes = np.where(np.isnan(codes), np.nan, np.searchsorted(values, codes))
-    return GroupInput(j, label, codes)
-
-
-def _set_aside(examples: Examples, data: Dataset, numbers: Array, rows: Array) -> Array:
-    found = gross_errors(examples.coded, data, examples.classes is not None)
-    names = [*(each.name for each in examples.coded.inputs), *examples.targets]
-    for row, column, expected in found[:10]:
-        value = np.r_[data.X[row], data.y[row]][column]
-        why = "far from all others" if expected is None else f"where about {expected:.3g} fits"
-        notice(
-            f"Set aside data row {numbers[row]} as a gross error: {names[column]!r} is {value:g}, "
-            f"{why}. To keep it, use --keep-outliers (keep_outliers=True)."
+def _planned(table: CodedTable, hints: Hints, deadline: Deadline) -> Survey:
+    data = table.data
+    nominees = groups.nominees(table, not hints.fixed_inputs, hints.ignored)
+    for nominee in nominees:  # whatever is decided, a new label must not be an error
+        table = groups.with_labels(table, nominee) if nominee.label.categories else table
+    times = table.positions if hints.times is None else hints.times[table.positions]
+    dated = f"{hints.order_name!r} puts the rows in order of time" if hints.order_name else ""
+    if hints.split == "rows":
+        return Survey(table.with_data(groups=None, order=None))
+    if hints.split == "groups" and data.order is not None:
+        same_time = np.unique(data.order, return_inverse=True)[1]
+        table = table.with_data(
+            order=None, groups=same_time if data.groups is None else data.groups
         )
-    if len(found) > 10:
-        notice(f"Set aside {len(found) - 10:,} more rows like those.")
-    return np.unique(rows[[each.row for each in found]])
+    elif data.order is not None and (
+        hints.split == "later" or len(np.unique(data.order)) >= _FEWEST_TIMES
+    ):
+        return Survey(table, dated)
+    elif hints.split == "later":
+        return Survey(table.with_data(order=times.astype(float)), dated)
+    table = table.with_data(order=None)
+    if table.data.groups is not None:
+        grouping = (
+            None
+            if hints.fixed_inputs
+            else groups.input_that_holds(table.data.groups, table, hints.group_name)
+        )
+        name = grouping.label.name if grouping else hints.group_name
+        table = groups.with_labels(table, grouping) if grouping else table
+        return Survey(table, _together(name) if name else "", grouping)
+    found = _grouped(table, nominees, hints, deadline)
+    if hints.split == "groups":
+        return found
+    # Groups that follow each other have runs of errors too. Only dates can tell the two apart.
+    may_drift = found.table.data.groups is None or hints.times is not None
+    if not (may_drift and (correlation := drift(found.table, times, deadline))):
+        return found
+    replicates = None if found.grouping else found.table.data.groups
+    in_time = table.with_data(order=times.astype(float), groups=replicates)
+    order = f"the order of {hints.order_name!r}" if hints.order_name else "the table's order"
+    decision = Decision(
+        "drift",
+        "Tested on later rows.",
+        f"In {order}, neighboring rows share their errors (a correlation of {correlation:.2f}).",
+        _PLAIN_SPLIT,
+        column=hints.order_name,
+    )
+    cause = "the rows are a series, in which neighbors share their errors"
+    return Survey(in_time, f"{dated}, and {cause}" if dated else cause, decisions=[decision])
 
 
-def _with_plan(
-    coded: Coded, data: Dataset, split: str, names: dict[str, str], classify: bool
-) -> tuple[Dataset, str]:
-    """The rows with the groups and order that they turn out to have, and why."""
-    if data.order is not None and split == "groups":
-        data = replace(
-            data, order=None, groups=data.order.astype(int) if data.groups is None else data.groups
+def _grouped(
+    table: CodedTable, nominees: list[groups.Nominee], hints: Hints, deadline: Deadline
+) -> Survey:
+    asked = hints.split == "groups"
+    for nominee in nominees[:_MOST_NOMINEES]:
+        name, decisions = nominee.label.name, []
+        if not asked:
+            if not (share := groups.error_in_common(nominee, table, deadline)):
+                continue
+            evidence = f"Its rows have {share:.0%} of their held-out error in common."
+            action = f"Took {name!r} as groups, and tested on new ones."
+            decisions = [Decision("groups", action, evidence, _PLAIN_SPLIT, column=name)]
+        grouped = groups.with_labels(table, nominee).with_data(groups=nominee.groups)
+        grouping = replace(nominee, new_first=nominee.new_first or asked)
+        return Survey(grouped, _together(name), grouping, decisions)
+    if asked and hints.times is not None:
+        same_time = np.unique(hints.times[table.positions], return_inverse=True)[1]
+        return Survey(table.with_data(groups=same_time), _together(hints.order_name))
+    if (replicated := with_replicates(table.data)).groups is not None:
+        count = len(np.unique(replicated.groups))
+        evidence = f"They form {count:,} clusters, within which the targets agree too."
+        decision = Decision(
+            "replicates",
+            "Kept rows that nearly coincide together in the tests.",
+            evidence,
+            _PLAIN_SPLIT,
         )
-    elif data.order is not None and len(np.unique(data.order)) < _FEWEST_TIMES and split == "auto":
-        data = replace(data, order=None)
-    if data.order is not None:
-        return (
-            data,
-            f"{names['order']!r} puts the rows in order of time" if "order" in names else "",
-        )
-    in_order = replace(data, order=np.arange(len(data), dtype=float))
-    if split == "later":
-        return in_order, ""
-    if data.groups is not None:
-        name = names.get("groups") or names.get("order")
-        return data, f"rows with the same {name!r} belong together" if name else ""
-    if (replicated := with_replicates(data)).groups is not None:
-        return replicated, "many rows nearly coincide, as replicates of one specimen do"
-    if split == "groups":
+        cause = "many rows nearly coincide, as replicates of one specimen do"
+        return Survey(replace(table, data=replicated), cause, decisions=[] if asked else [decision])
+    if asked:
         raise InputError(
             "No groups were found. Name their column with --group (groups= in Python)."
         )
-    start = data[: policy.COMPARISON_ROWS]
-    first_copies = np.unique(row_groups(np.hstack([start.X, start.y])), return_index=True)[1]
-    start = start[np.sort(first_copies)]
-    if structure.may_be_series(start, coded.inputs) and structure.is_serial(
-        pilot_residuals(coded, start)
-    ):
-        return in_order, "the rows are a series, in which neighbors share their errors"
-    return data, ""
+    return Survey(table)
 
 
-def _reason(data: Dataset, cause: str) -> str:
-    if plan.is_truth_table(data):
-        return "The rows hold every possible input, so none was held out."
-    what = {
-        LIKE_ROWS: "new rows like those of the table",
-        NEW_GROUP: "a new specimen or group",
-        LATER_ROWS: "later rows",
-    }[plan.question(data)]
-    return f"The error is that on {what}{cause and ', because ' + cause}."
-
-
-def copies_of_the_target(examples: Examples) -> dict[str, tuple[str, bool]]:
-    """By target, an input that is that target under another name or in other units, and whether
-    it is suspect: it is no law of nature if the other inputs explain the target too."""
-    data, found = examples.data.sample(2000, np.random.default_rng(0)), {}
-    if len(data) < 12 or len(examples.coded.inputs) < 2:
-        return {}
-    for j, (each, column) in enumerate(zip(examples.coded.inputs, data.X.T, strict=True)):
-        rows = data[~np.isnan(column)]
-        column = column[~np.isnan(column)]
-        if len(rows) < len(data) / 2 or not np.ptp(column):
-            continue
-        if examples.classes is not None:
-            pairs = row_groups(np.column_stack([column, rows.y])).max() + 1
-            if pairs == len(np.unique(column)) == len(examples.classes):
-                found[examples.targets[0]] = each.name, True
-        elif not each.categories:
-            for name, y in zip(examples.targets, rows.y.T, strict=True):
-                if np.ptp(y) and 1 - np.corrcoef(_unit(column), _unit(y))[0, 1] ** 2 < _COPY:
-                    others = replace(rows, X=np.delete(rows.X, j, axis=1), y=y[:, None])
-                    left = pilot_residuals(examples.coded.without(j), others)
-                    found[name] = each.name, bool(left.std() < 0.8 * y.std())
-    return found
-
-
-def _unit(values: Array) -> Array:
-    return np.asarray((values - values[0]) / np.ptp(values))
+def _together(name: str | None) -> str:
+    return f"rows with the same {name!r} belong together"

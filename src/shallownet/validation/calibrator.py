@@ -30,9 +30,9 @@ from shallownet.functions import (
 from shallownet.functions.combinators import constant, joined, summed
 from shallownet.functions.uncertainty import squared_excess, t_quantile, times
 from shallownet.validation import noise, plan
-from shallownet.validation.held_out import HeldOut, center_of, cross_validated, wants_calibration
+from shallownet.validation.held_out import HeldOut, center_of, cross_validated
 from shallownet.validation.replicates import with_replicates
-from shallownet.validation.support import variance_of_gaps, with_support
+from shallownet.validation.support import variance_of_gaps, with_gaps, with_support
 
 #: More rows than this add nothing to a calibration.
 MOST_ROWS = 4000
@@ -44,47 +44,57 @@ _NEGLIGIBLE_WEIGHT = 1e-3  # of the weight that is usual at the same inputs
 _EXACT = 1e-11  # residuals this small, relative to the target, are rounding
 
 
-def calibrated(model: Model, held: HeldOut | None, training: Dataset, **options: bool) -> Model:
+def calibrated(
+    model: Model,
+    held: HeldOut | None,
+    training: Dataset,
+    *,
+    known_form: bool = False,
+    textbook: bool = False,
+) -> Model:
     """The model with intervals that hold on rows like the held-out ones.
 
-    Options:
+    Args:
         known_form: the curve's form is trusted beyond the data, as a line's or a formula's is.
         textbook: keep the model's t interval, if the errors agree with constant Gaussian noise.
     """
     if held is not None:
         held = held[np.isfinite(held.residuals + held.leverage).all(axis=1)]
     if held is None or len(held.rows) < 2:
-        return replace(model, uncertainty=model.uncertainty if options.get("textbook") else None)
+        return replace(model, uncertainty=model.uncertainty if textbook else None)
     held = held[np.sort(np.random.default_rng(0).permutation(len(held.rows))[:MOST_ROWS])]
-    if not options.get("textbook") and (unit := plan.units(held.rows)).max() + 1 < len(unit):
+    if not textbook and (unit := plan.units(held.rows)).max() + 1 < len(unit):
         held = replace(held, rows=replace(held.rows, groups=unit))  # copies count once
-    return _Calibration(model, held, training, **options).model()
+    return _Calibration(model, held, training, known_form, textbook).model()
 
 
-def least_squares_intervals(estimator: Any, model: Model, rows: Rows, mean_weight: float) -> Model:
+def calibrated_by_refits(model: Model, estimator: Any, data: Dataset) -> Model:
+    """For a family without held-out errors of its own: `estimator` is trained again on folds."""
+    return calibrated(model, cross_validated(estimator, model, data), data)
+
+
+def least_squares_intervals(model: Model, data: Dataset, mean_weight: float, refit: Any) -> Model:
     """For a fit with a t interval. It stays unless the rows or the residuals contradict it.
 
-    `rows` hold the targets on the scale on which the noise enters.
+    `data` holds the targets on the scale on which the noise enters. If the rows turn out to be
+    related, the estimator `refit` is cross-validated. None takes them as independent.
     """
-    if not wants_calibration():
-        return model
-    rng = np.random.default_rng(0)
-    data = rows.sample(MOST_ROWS, rng)
-    if model.uncertainty is None or len(rows) < _FEWEST_TO_DOUBT:
-        return with_support(model, data.X)
+    if model.uncertainty is None or len(data) < _FEWEST_TO_DOUBT:
+        return with_gaps(with_support(model, data.X), data.X)
     held = HeldOut.one_at_a_time(model, data, mean_weight)
     if np.abs(held.residuals).max() <= _EXACT * np.abs(data.y).max():
-        return with_support(model, data.X)
-    data = with_replicates(data, held.residuals)
-    dependent = min(plan.effective_rows(each, data) for each in held.residuals.T) < _RELATED * len(
-        data
-    )
-    if dependent and estimator is not None:
-        return calibrated(
-            model, cross_validated(estimator, model, data, rng), data, known_form=True
-        )
-    held = replace(held, rows=data)
-    return calibrated(model, held, data, known_form=True, textbook=not dependent)
+        return with_gaps(with_support(model, data.X), data.X)
+    if refit is not None:
+        data = with_replicates(data, held.residuals)
+        independent = min(plan.effective_rows(column, data) for column in held.residuals.T)
+        if independent < _RELATED * len(data):
+            return calibrated(model, cross_validated(refit, model, data), data, known_form=True)
+    return calibrated(model, replace(held, rows=data), data, known_form=True, textbook=True)
+
+
+def calibration_rows(rows: Rows) -> Dataset:
+    """Enough of the rows to calibrate on later, copied since the user may overwrite theirs."""
+    return rows.sample(MOST_ROWS, np.random.default_rng(0)).copy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +116,8 @@ class _Calibration:
         model: Model,
         held: HeldOut,
         training: Dataset,
-        known_form: bool = False,
-        textbook: bool = False,
+        known_form: bool,
+        textbook: bool,
     ) -> None:
         self.rough, self.held, self.training = model, held, training
         self.known_form, self.textbook = known_form, textbook

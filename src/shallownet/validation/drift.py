@@ -1,4 +1,5 @@
-"""Allowing for drift: a model is used further from its training rows than it was tested."""
+"""Drift: finding it in residuals, and allowing for it, since a model is used further from its
+training rows than it was tested."""
 
 import numpy as np
 
@@ -11,6 +12,45 @@ HORIZON = 0.4
 _SLOW = 0.15  # an input drifts if its rows count as less than this share of their number
 _LEAST_EXPONENT = 0.4
 _BLOCKS = np.array([16, 8, 4, 2])
+FEWEST_FOR_RUNS = 20
+#: The least correlation that matters with the row before, and on average with the ten before: a
+#: slow drift under fast noise shows only in the second.
+_LEAST_CORRELATION = {1: 0.25, 10: 0.15}
+_BEYOND_CHANCE = 3.0  # standard errors
+_SORTED = 0.1  # of a sorted column's steps, at most this share go back, as where a block ends
+
+
+def shared_error(residuals: Array) -> float:
+    """The correlation of neighboring rows' (n, k) residuals in their most alike column, or 0 if
+    it is small or may be chance."""
+    found = [0.0]
+    for column in residuals.T if len(residuals) >= FEWEST_FOR_RUNS else ():
+        z = np.clip(column, *np.quantile(column, [0.02, 0.98]))
+        z = (z - z.mean()) / (np.ptp(z) or 1.0)
+        for lags, least in _LEAST_CORRELATION.items():
+            products = z[1:] * np.convolve(z, np.ones(lags))[: len(z) - 1]
+            # The products' own scatter gives a standard error that holds under uneven noise.
+            beyond_chance = products.sum() > _BEYOND_CHANCE * np.linalg.norm(products)
+            if beyond_chance and (correlation := products.sum() / (lags * (z @ z))) > least:
+                found.append(float(correlation))
+    return max(found)
+
+
+def is_sorted_by_target(y: Array, predictions: Array) -> bool:
+    """Whether the (n, k) targets run in order, more so than a sweep of the inputs would make them.
+    Residuals then come in runs by construction."""
+    if ((y == 0) | (y == 1)).all():  # classes in blocks
+        return bool(np.count_nonzero(np.diff(y, axis=0).any(axis=1)) < 2 * y.shape[1])
+    return any(
+        _reversals(actual) <= min(_SORTED, _reversals(predicted) / 2)
+        for actual, predicted in zip(y.T, predictions.T, strict=True)
+    )
+
+
+def _reversals(values: Array) -> float:
+    """The share of the steps that go against the usual direction."""
+    steps = np.diff(values)
+    return min(int(np.sum(steps > 0)), int(np.sum(steps < 0))) / max(int(np.sum(steps != 0)), 1)
 
 
 def aged(predictions: Array, data: Dataset, folds: Folds, residuals: Array) -> Array:

@@ -1,49 +1,24 @@
 """Predictions for rows that a fit did not see."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from shallownet import progress
 from shallownet.arrays import Array
-from shallownet.errors import ShallownetError, notices_to
-from shallownet.fitting.parallel import side_by_side
+from shallownet.errors import ShallownetError
+from shallownet.fitting.estimator import Schema
+from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Function, Model
 from shallownet.validation import plan
+from shallownet.validation.cross_validation import FoldFit, held_out_rows, on_every_fold
 from shallownet.validation.drift import aged
 
-_trial = ContextVar("shallownet.trial", default=False)
 _PROBES = 60
-_FEW_UNITS = 60  # with no more, leaving out a fifth would change the fit that is being judged
-
-
-@contextmanager
-def uncalibrated() -> Iterator[None]:
-    """Fits in this block keep rough intervals, for their caller has held-out rows of its own."""
-    token = _trial.set(True)
-    try:
-        yield
-    finally:
-        _trial.reset(token)
-
-
-@contextmanager
-def trial_fits() -> Iterator[None]:
-    """For fits that are thrown away: their notices describe no model of the user's."""
-    with uncalibrated(), notices_to(None):
-        yield
-
-
-def wants_calibration() -> bool:
-    return not _trial.get()
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +45,7 @@ class HeldOut:
         A fit's variance gives only the shape: its level is matched to the model's at points
         between the rows, where neither has seen data.
         """
-        rows = data[np.concatenate([test for _, test in folds])]
+        rows = data[held_out_rows(folds)]
         if data.order is not None:
             predictions = aged(predictions, data, folds, data.y - center_of(model)(data.X))
         if model.uncertainty is None or not fits:
@@ -114,37 +89,19 @@ def _variance(model: Model, X: Array) -> Array:
     return np.asarray(1 + model.uncertainty.curve_variance(X) / np.where(noise > 0, noise, np.inf))
 
 
-def fold_count(data: Dataset) -> int:
-    return 10 if plan.units(data).max() < _FEW_UNITS and data.order is None else 5
-
-
-def fitted_to(estimator: Any, X: Any, y: Any, rows: Dataset) -> Any:
-    """The estimator, fitted with as much of the rows' weights, groups and order as it takes."""
-    carried = {"groups": rows.groups, "order": rows.order}
-    extras = {k: v for k, v in carried.items() if v is not None and has_fit_parameter(estimator, k)}
-    if (rows.weights != 1).any():
-        extras["sample_weight"] = rows.weights
-    return estimator.fit(X, y, **extras)
-
-
-def cross_validated(
-    estimator: Any, model: Model, data: Dataset, rng: np.random.Generator
-) -> HeldOut | None:
+def cross_validated(estimator: Any, model: Model, data: Dataset) -> HeldOut | None:
     """Held-out predictions of a regressor's clones on the plan's folds, if there can be any."""
     try:
-        folds = plan.folds(data, fold_count(data), False, rng)
+        folds = plan.folds(data, plan.fold_count(data), False, np.random.default_rng(0))
         with progress.stage("calibrating"):
-            jobs = [partial(_on_fold, estimator, data[train]) for train, _ in folds]
-            fits = side_by_side(jobs, getattr(estimator, "n_jobs", 1))
+            learner = partial(_on_fold, estimator, data)
+            trial = on_every_fold("refit", learner, folds, getattr(estimator, "n_jobs", 1))
     except ShallownetError:
         return None
-    pairs = zip(fits, folds, strict=True)
-    predictions = np.vstack([center_of(fit)(data.X[test]) for fit, (_, test) in pairs])
-    return HeldOut.on_folds(model, data, folds, predictions, fits)
+    fits = [fit.fitted for fit in trial.fits]
+    return HeldOut.on_folds(model, data, folds, trial.outputs(), fits)
 
 
-def _on_fold(estimator: Any, train: Dataset) -> Model:
-    with trial_fits():
-        y = train.y[:, 0] if train.y.shape[1] == 1 else train.y
-        model: Model = fitted_to(clone(estimator), train.X, y, train).model_
-    return model
+def _on_fold(estimator: Any, data: Dataset, train: Array, test: Array, _: Deadline) -> FoldFit:
+    model = clone(estimator).train(data[train], Schema.of(data[train]))
+    return FoldFit(model, center_of(model)(data.X[test]))

@@ -23,8 +23,10 @@ Folds: TypeAlias = Sequence[tuple[Array, Array]]
 
 # A model of the first few rows says little about one of all rows, so tests begin after this share.
 _FIRST_TESTED = 0.4
-_MOST_RECURRING = 0.4  # of the rows
-_FEWEST_STRETCHES, _BEYOND_CHANCE = 6, 3.0
+_FEW_UNITS = 60  # with no more, leaving out a fifth would change the fit that is being judged
+_STRETCHES = 50  # in a series, errors are taken as independent only from one stretch to the next
+_FEWEST_STRETCHES = 6
+_BEYOND_CHANCE = 3.0
 
 
 def question(data: Dataset) -> str:
@@ -59,15 +61,12 @@ def units(data: Dataset) -> Array:
     return unit if data.groups is None else linked(unit, data.groups)
 
 
-def recurring(data: Dataset) -> Array:
-    """Flags of the rows that have an exact copy, if some do and most don't.
-
-    New rows from the same source will repeat old ones about as often (Good and Turing), so a model
-    that recalls its rows serves them better. If most rows are copies, the table was pasted twice.
-    """
-    group = row_groups(np.hstack([data.X, data.y]))
-    copied = np.bincount(group)[group] > 1
-    return np.asarray(copied & (question(data) == LIKE_ROWS and copied.mean() < _MOST_RECURRING))
+def independent_units(data: Dataset) -> Array:
+    """Like `units`, for judging errors. In time, these are stretches."""
+    if data.order is None:
+        return units(data)
+    cuts = np.quantile(data.order, np.linspace(0, 1, _STRETCHES)[1:-1])
+    return np.asarray(np.searchsorted(cuts, data.order))
 
 
 def linked(first: Array, second: Array) -> Array:
@@ -76,6 +75,10 @@ def linked(first: Array, second: Array) -> Array:
     second = np.unique(second, return_inverse=True)[1]
     links = coo_array((np.ones(n), (first, n + second)), shape=(2 * n, 2 * n))
     return np.unique(connected_components(links, directed=False)[1][first], return_inverse=True)[1]
+
+
+def fold_count(data: Dataset) -> int:
+    return 10 if units(data).max() < _FEW_UNITS and data.order is None else 5
 
 
 def folds(data: Dataset, count: int, classify: bool, rng: np.random.Generator) -> Folds:

@@ -86,7 +86,7 @@ def _clustered(points: Array) -> tuple[Array, Array]:
 
 def with_gaps(model: Model, X: Array) -> Model:
     """The model with intervals that widen for each input that is missing."""
-    if model.uncertainty is None:
+    if model.uncertainty is None or not model.fills_gaps:
         return model
     curve = summed(model.uncertainty.curve_variance, variance_of_gaps(center_of(model), X))
     return replace(model, uncertainty=replace(model.uncertainty, curve_variance=curve))

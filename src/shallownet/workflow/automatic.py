@@ -1,64 +1,183 @@
-"""Fitting one family, or the best of several, in memory or streamed."""
+"""A job on the one path: its table is coded once, and fitted by the automatic choice, a named
+family, the user's estimator or a formula."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from shallownet import progress
+import pandas as pd
+from sklearn.base import clone
+
+from shallownet.arrays import Array
 from shallownet.errors import InputError, notice
-from shallownet.selection.auto import AutoFitClassifier, AutoFitRegressor
+from shallownet.families.candidate import Candidate, Risk
+from shallownet.families.table.coded_table import CodedTable
+from shallownet.families.table.coding import Coded
+from shallownet.families.table.estimator import Tabular
+from shallownet.families.table.fit import Fitted
+from shallownet.fitting.checks import check_order
+from shallownet.fitting.estimator import Estimator, fit_with_plan
+from shallownet.selection.auto import AutoFit, AutoFitClassifier, AutoFitRegressor
+from shallownet.selection.survey import Hints
+from shallownet.selection.table_fit import JudgedModel
+from shallownet.tables.names import columns_named
 from shallownet.workflow.cluster import cluster
 from shallownet.workflow.job import Job
+from shallownet.workflow.options import FAMILY_OPTIONS, FOR_AUTOFIT, flag
 from shallownet.workflow.reading import columns_of
 from shallownet.workflow.study import Study, held_out_table
 
+_MOSTLY = 0.9  # of a text column's cells must be numbers, for it to be looked at as numbers
 
-def fit_automatic(job: Job) -> Study:
-    data, weights, auto = job.data, job.weights, _estimator(job)
-    n_rows = len(data.X)
+
+@dataclass(frozen=True)
+class OnFrame(Candidate):
+    """An estimator that reads the user's own columns, `X` and `y`, by their names."""
+
+    X: Any = None
+    y: Any = None
+
+    def _fit(self, estimator: Any, table: CodedTable, rows: Array | slice) -> Fitted:
+        places = table.positions[rows]
+        fit_with_plan(estimator, self.X.iloc[places], self.y.iloc[places], table.data[rows])
+        return Fitted(estimator, estimator.rough_model)
+
+
+def fit_automatic(job: Job, estimator: Any = None) -> Study:
+    """An `estimator` takes the place of the options' model."""
+    auto, only = auto_fit(job), None
+    if estimator is not None:
+        _check_estimator(job, estimator)
+    if isinstance(estimator, AutoFit):
+        given = {k: v for k, v in auto.get_params().items() if v != type(auto)().get_params()[k]}
+        own = {
+            k: v for k, v in estimator.get_params().items() if k == "random_state" and v is not None
+        }
+        auto = clone(estimator).set_params(**given | own)
+    elif estimator is not None:
+        only = _candidate(job, estimator)
+    stream, n_rows = None, len(job.data.X)
+    if job.data.stream is not None and auto.streamed and only is None:
+        source = replace(job.data.stream, on_cluster=job.options.scheduler is not None)
+        target = job.data.y.name if job.data.y.ndim == 1 else list(job.data.y)
+        stream, n_rows = (source, target, getattr(job.weights, "name", None)), source.n_rows
     with cluster(job.options.scheduler):
-        with progress.stage("", 0.0, 0.3 if data.stream else 1.0):
-            auto.fit(data.X, data.y, weights, job.groups, job.order)
-        if data.stream and not progress.cancelled():
-            stream = replace(data.stream, on_cluster=job.options.scheduler is not None)
-            target = data.y.name if data.y.ndim == 1 else list(data.y)
-            with progress.stage("all rows", 0.3, 1.0):
-                auto.refit_streamed(stream, target, None if weights is None else weights.name)
-            n_rows = stream.n_rows
+        judged = auto.fit_table(coded_table(job, job.weights), hints_of(job), only, stream)
     for message in auto.notes_:
         notice(message)
-    is_net = auto.best_name_.startswith("mlp")
-    return Study(
-        job,
-        auto.best_name_,
-        auto.model_,
-        auto,
-        auto.model_.summary(),
-        n_rows - len(auto.set_aside_),
-        verdict=auto.verdict_,
-        leaderboard=auto.leaderboard_,
-        held_out=held_out_table(job, auto.held_out_rows_, auto.held_out_predictions_),
-        history=getattr(auto.best_estimator_, "history_", None) if is_net else None,
-        details={"set_aside": (data.X.index[auto.set_aside_] + 1).tolist()},
-    )
+    study = study_of(job, judged, auto, n_rows)
+    if only is not None:
+        return replace(study, estimator=_as_fitted(estimator, only, judged, auto), leaderboard=None)
+    is_net = judged.name.startswith("mlp")
+    return replace(study, history=getattr(judged.estimator, "history_", None) if is_net else None)
 
 
-def _estimator(job: Job) -> Any:
-    options, streamed = job.options, job.data.stream is not None
+def auto_fit(job: Job) -> AutoFit:
+    """With the options that every kind of fit shares, and those of the automatic choice."""
+    options = job.options
     kind = AutoFitClassifier if job.data.task == "classification" else AutoFitRegressor
     return kind(
         options.families,
-        settings=options.settings,
+        settings=options.settings or None,
         split=options.plan,
         smooth=options.smooth,
         target_transform=options.transform,
-        keep_outliers=options.keep_outliers or streamed,  # the stream holds them all the same
+        keep_outliers=options.keep_outliers,
         monotonic_cst=_directions(job) or None,
         max_bytes=options.max_bytes,
-        streamed=streamed,
-        max_time=options.max_time and options.max_time / (2 if streamed else 1),
+        streamed=job.data.stream is not None,
+        max_time=options.max_time,
         random_state=options.random_state,
         n_jobs=options.n_jobs,
     )
+
+
+def coded_table(job: Job, weights: Any) -> CodedTable:
+    """The prepared rows, with the groups and order that the user named, and the other columns."""
+    X, y, options = job.data.X, job.data.y, job.options
+    classify = job.data.task == "classification"
+    table = CodedTable.of(X, y, classify, weights, job.column(options.group), job.order)
+    used = [*X, *pd.DataFrame(y), *filter(None, [options.weights, options.sigma, options.order])]
+    names = [name for name in job.table if not columns_named(name, list(map(str, used)))]
+    others = {name: _looked_at(job.table[name].loc[X.index]) for name in names}
+    unused = pd.DataFrame({k: v for k, v in others.items() if v is not None}, X.index)
+    return replace(table, unused=Coded.of_anything(unused))
+
+
+def hints_of(job: Job) -> Hints:
+    options, times = job.options, None if job.options.time_ordered else job.data.times
+    group, order = job.column(options.group), times if job.order is None else job.order
+    ignored = [part for name in options.ignore for part in (name, *name.split(","))]
+    return Hints(
+        group_name=None if group is None else str(group.name),
+        order_name=None if order is None else str(order.name),
+        times=check_order(times, len(job.data.X)),
+        ignored=tuple(name for name in job.table if columns_named(name, ignored)),
+    )
+
+
+def study_of(job: Job, judged: JudgedModel, estimator: Any, n_rows: int) -> Study:
+    held_out = None
+    if judged.predictions is not None:
+        held_out = held_out_table(job, judged.held_out, judged.predictions)
+    return Study(
+        job,
+        judged.name,
+        judged.model,
+        estimator,
+        judged.model.summary(),
+        n_rows - len(judged.set_aside),
+        verdict=judged.verdict,
+        leaderboard=judged.leaderboard,
+        held_out=held_out,
+        details={"set_aside": (job.data.X.index[judged.set_aside] + 1).tolist()},
+        decisions=judged.decisions,
+    )
+
+
+def _looked_at(column: pd.Series) -> pd.Series | None:
+    """An unused column as numbers or as labels that repeat. Dates and free text are neither."""
+    if column.dtype.kind in "mM" or not column.count():
+        return None
+    if column.dtype.kind in "biuf":
+        return column
+    text = column.astype("string")
+    numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
+    if numbers.count() >= _MOSTLY * column.count():
+        return numbers
+    return text if 4 * column.nunique() <= 3 * column.count() else None
+
+
+def _check_estimator(job: Job, estimator: Any) -> None:
+    if not isinstance(estimator, Estimator):
+        raise InputError(
+            f"model must be a family's name or an estimator of shallownet's, not {estimator!r:.60}."
+        )
+    for name in job.options.given.keys() & {*FAMILY_OPTIONS, *FOR_AUTOFIT, "formula", "dynamic"}:
+        raise InputError(f"{flag(name)} doesn't go with an estimator as the model.")
+
+
+def _candidate(job: Job, given: Estimator) -> Candidate:
+    estimator = clone(given.estimator if isinstance(given, Tabular) else given)
+    if estimator.get_params(deep=False).get("random_state", 0) is None:
+        estimator.set_params(random_state=job.options.random_state)
+    name, known_form = type(given).__name__, estimator.has_fixed_form
+    if not estimator.reads_columns:
+        return Candidate(name, name, estimator, Risk.LINEAR, known_form=known_form)
+    X, y = job.data.X, job.data.y
+    return OnFrame(
+        name, name, estimator, Risk.LINEAR, known_form=known_form, whole_first=True, X=X, y=y
+    )
+
+
+def _as_fitted(given: Estimator, only: Candidate, judged: JudgedModel, auto: AutoFit) -> Estimator:
+    """The user's estimator, as one that takes the table's columns and holds the judged model."""
+    if only.whole_first:
+        return judged.estimator  # type: ignore[no-any-return]
+    tabular = clone(given) if isinstance(given, Tabular) else Tabular(given)
+    tabular.estimator_, tabular.model_ = judged.estimator, judged.model
+    for name in vars(auto).keys() & {"n_features_in_", "feature_names_in_", "classes_"}:
+        setattr(tabular, name, getattr(auto, name))
+    return tabular
 
 
 def _directions(job: Job) -> dict[str, int]:

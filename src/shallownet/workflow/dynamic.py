@@ -136,38 +136,34 @@ class DynamicStudy(Study):
             values,
             line,
             self.estimator.held_out_,
-            leaderboard=self._rivals,
+            leaderboard=self.shown_leaderboard,
+            decisions=self._undoable,
             notes=self.notes,
             source=Path(self.job.source or "").name,
             command=self.command if self.job.source else self.code,
         )
 
     @property
-    def _rivals(self) -> pd.DataFrame | None:
+    def shown_leaderboard(self) -> pd.DataFrame | None:
         """The best few, and the best linear model."""
         board = self.leaderboard
         if board is None or len(board) < 2:
             return None
         linear = board.index[board["model"].str.startswith("linear")][:1]
-        return board.loc[board.index[:_SHOWN_MODELS].union(linear)]
+        shown = board.loc[board.index[:_SHOWN_MODELS].union(linear)]
+        return shown.rename(columns={"error": "RMSE in the search"})
 
-    def _leaderboard_text(self) -> str | None:
-        if (board := self._rivals) is None:
-            return None
-        rows = board.assign(error=board["error"].map(wording.figure)).to_numpy().tolist()
-        return wording.table_text([*board.columns[:-2], "RMSE in the search", ""], rows)
-
-    def _parts(self, leaderboard: Any) -> list[Any]:
+    @property
+    def _title(self) -> str:
         count = self.job.data.X.shape[1]
         source = f"from {counted(count, 'input')}" if count else "from its own past"
         title = f"Dynamic model of {wording.targets_text(self.model_)} {source}"
-        return [f"{title}, {counted(self.n_rows, 'row')}", *super()._parts(leaderboard)[1:]]
+        return f"{title}, {counted(self.n_rows, 'row')}"
 
 
 def fit_dynamic(job: Job) -> Study:
-    from shallownet.diagnostics import Verdict
-    from shallownet.families.dynamic.assessment import pooled
     from shallownet.families.dynamic.estimator import NARX
+    from shallownet.validation.verdict import pooled
 
     options, data, units = job.options, job.data, job.data.units | job.given_units
     settings = {name: value for name, value in options.given.items() if name in _PASSED_ON}
@@ -179,13 +175,10 @@ def fit_dynamic(job: Job) -> Study:
     def with_units(signals: tuple[Input, ...]) -> tuple[Input, ...]:
         return tuple(replace(each, unit=units.get(each.name, "")) for each in signals)
 
-    dynamics, claim, runs = dynamics_of(narx.model_), narx.model_.assessment, narx.held_out_
+    dynamics, runs = dynamics_of(narx.model_), narx.held_out_
     inputs, outputs = with_units(dynamics.inputs), with_units(dynamics.outputs)
     dynamics = replace(dynamics, inputs=inputs, outputs=outputs, **data.kept.attrs["names"])
     model = replace(narx.model_, dynamics=dynamics, by_name=True)
-    assert claim is not None
-    labels = dict(zip(model.targets, claim.verdicts, strict=True))
-    skill, errors = claim.verdict != "no skill", (narx.training_error_, claim.error)
     known = ~np.isnan(runs.measured).any(axis=1)
     return DynamicStudy(
         job,
@@ -194,9 +187,7 @@ def fit_dynamic(job: Job) -> Study:
         narx,
         model.summary(),
         len(data.X),
-        Verdict(
-            claim.verdict, errors[1] > 2 * errors[0], skill, *errors, claim.verdict_text, labels
-        ),
+        narx.verdict_,
         narx.leaderboard_,
         held_out_table(job, runs.rows[known], runs.free_run[known]),
         details={

@@ -14,6 +14,7 @@ from shallownet.errors import InputError, notice, notices_to
 from shallownet.files import PathLike, check_distinct
 from shallownet.formats.model_file import check_model_path
 from shallownet.functions import Model
+from shallownet.summary import figure
 from shallownet.tables.blocks import is_path
 from shallownet.tables.source import read_source
 from shallownet.tables.units import units_of
@@ -21,7 +22,6 @@ from shallownet.workflow.job import Job, read
 from shallownet.workflow.options import LAYOUT, NOT_IN_RECIPE, Options
 from shallownet.workflow.reading import model_from
 from shallownet.workflow.study import Study, check_report_path
-from shallownet.workflow.wording import figure
 
 _EXPORT_SUFFIXES = (".c", ".onnx", ".xlsx", ".py", ".m", ".csv", ".html")
 
@@ -86,7 +86,8 @@ def run(job: Job, watcher: progress.Watcher | None = None, estimator: Any = None
         watcher.update("starting", 0.0)
     decisions = list(job.decisions)
     with _following(watcher, list(job.notes)) as notes, decisions_to(decisions):
-        study = replace(_fitted(job, estimator), decisions=decisions)
+        study = _fitted(job, estimator)
+        study = replace(study, decisions=decisions + study.decisions)
         model = study.model and _described(study.model, job)
         if model and estimator is not None:  # no options describe it, so no recipe can
             model = replace(model, recipe=None)
@@ -96,21 +97,17 @@ def run(job: Job, watcher: progress.Watcher | None = None, estimator: Any = None
 
 def _fitted(job: Job, estimator: Any) -> Study:
     """Each kind imports only what it needs."""
-    if estimator is not None:
-        from shallownet.workflow.estimators import fit_estimator
-
-        return fit_estimator(job, estimator)
-    if job.options.dynamic:
+    if job.options.dynamic and estimator is None:
         from shallownet.workflow.dynamic import fit_dynamic
 
         return fit_dynamic(job)
-    if job.options.formula is not None:
+    if job.options.formula is not None and estimator is None:
         from shallownet.workflow.formulas import fit_formula
 
         return fit_formula(job)
     from shallownet.workflow.automatic import fit_automatic
 
-    return fit_automatic(job)
+    return fit_automatic(job, estimator)
 
 
 def refit(model: Any, data: Any, **changes: Any) -> Study:

@@ -18,13 +18,12 @@ from shallownet.families.formula.summary import (
     summary,
 )
 from shallownet.files import PathLike
-from shallownet.functions import Model
 from shallownet.functions.inputs import category_text
+from shallownet.summary import table_text
 from shallownet.tables.units import units_of
 from shallownet.workflow.job import Job
 from shallownet.workflow.options import Options
 from shallownet.workflow.study import Study, check_report_path
-from shallownet.workflow.wording import table_text
 
 Document = dict[str, Any]
 
@@ -56,19 +55,16 @@ class GroupedStudy(Study):
         write_groups_report(path, groups, self.parameters, by=by, notes=self.notes)
 
 
-def of_one(job: Job, fit: FormulaRegressor, model: Model) -> Study:
-    details = _shared(job, fit) | _document(fit, job.options)
+def of_one(study: Study) -> Study:
+    """The study of a formula, with its parameters."""
+    job, fit = study.job, study.estimator
+    details = study.details | _shared(job, fit) | _document(fit, job.options)
     limits = np.array(list(details["intervals"].values()))
-    text = summary(fit.result_, details["target"], limits, _interval_heading(job.options))
-    parameters = _parameters(details, job.options)
-    return Study(
-        job,
-        "formula",
-        replace(model, description=fit.summary()),
-        fit,
-        text,
-        len(job.data.X),
-        parameters=parameters,
+    return replace(
+        study,
+        summary=summary(fit.result_, details["target"], limits, _interval_heading(job.options)),
+        leaderboard=None,
+        parameters=_parameters(details, job.options),
         details=details,
         notes=details["notes"],
     )

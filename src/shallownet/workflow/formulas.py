@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,29 +12,29 @@ import pandas as pd
 from shallownet import progress
 from shallownet.arrays import Array
 from shallownet.errors import InputError, ShallownetError, notice, notices_to
+from shallownet.families.candidate import Risk
 from shallownet.families.formula.equation import Equation
 from shallownet.families.formula.estimator import FormulaRegressor
 from shallownet.families.formula.settings import declared_names, known_deviations, parameter_arrays
+from shallownet.families.table.coded_table import CodedTable
+from shallownet.families.table.fit import Fitted
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import side_by_side
-from shallownet.functions.assessment import LIKE_ROWS
+from shallownet.fitting.rows import Dataset
 from shallownet.functions.formula import Name, to_text
 from shallownet.functions.formula.parser import has_left_side
 from shallownet.functions.inputs import Input, as_matrix, category_text, require_finite
-from shallownet.selection.survey import Survey
+from shallownet.selection.table_fit import JudgedModel
 from shallownet.tables.dates import row_times
 from shallownet.tables.names import find_column
 from shallownet.tables.prepare import Prepared
 from shallownet.tables.roles import role_of
-from shallownet.validation import plan
 from shallownet.workflow import formula_results
-from shallownet.workflow.assessing import assessed, planned
+from shallownet.workflow.automatic import OnFrame, auto_fit, coded_table, hints_of, study_of
 from shallownet.workflow.job import Job
 from shallownet.workflow.options import Options
 from shallownet.workflow.reading import columns_of
 from shallownet.workflow.study import Study
-
-_WORTH_TELLING = 1.1  # a standard error is itself no more exact than this
 
 
 def prepared_for_formula(table: pd.DataFrame, options: Options) -> Prepared:
@@ -78,70 +79,95 @@ def prepared_for_formula(table: pd.DataFrame, options: Options) -> Prepared:
     )
 
 
+@dataclass(frozen=True)
+class Formula(OnFrame):
+    """A formula as the only candidate. Its folds start from the fit to all rows.
+
+    Attributes:
+        sigma: the known deviation of all rows, or (n,) of each.
+        plan_is_stated: whether the user, and no guess, has related the rows.
+    """
+
+    sigma: Any = None
+    plan_is_stated: bool = False
+
+    def _fit(self, estimator: Any, table: CodedTable, rows: Array | slice) -> Fitted:
+        places, data = table.positions[rows], table.data[rows]
+        # Standard errors get published, and are compared with other programs'. So they stay the
+        # textbook's where only a pattern in the values, and no column or option, relates the rows.
+        plan = {"groups": data.groups, "order": data.order}
+        related = self.plan_is_stated or table.plan_column is not None
+        with notices_to(None):  # the summary holds the cautions
+            estimator.fit(
+                self.X.iloc[places],
+                self.y.iloc[places],
+                data.weights if self.sigma is None and np.ptp(data.weights) else None,
+                sigma=self.sigma[places] if np.ndim(self.sigma) else self.sigma,
+                **(plan if related else {}),
+            )
+        noise_rows = partial(_on_the_left_side, estimator, self.sigma is not None)
+        linked = bool(estimator.result_.link)
+        textbook = partial(getattr, estimator, "model_")
+        return Fitted(estimator, estimator.rough_model, noise_rows if linked else None, textbook)
+
+
 def fit_formula(job: Job) -> Study:
     options, table = job.options, job.table
-    sigma, deadline = _sigma(table, options), Deadline(options.max_time)
+    sigma = _sigma(table, options)
     known: Any = Input(sigma).numbers(job.column(sigma)) if isinstance(sigma, str) else sigma
-    tested = planned(job, known**-2.0 if np.ndim(known) else job.weights)
-    data = tested.examples.data
-    # The other columns go along, so that a misspelt one can be recognized.
-    offered = _offered(table, options).loc[job.data.X.index].assign(**job.data.X)
-
-    def fitted_to(
-        rows: Array, limit: Deadline = deadline, start: Any = options.start, related: bool = True
-    ) -> Any:
-        fit = FormulaRegressor(
-            _with_left_side(table, options),
-            start,
-            options.bounds,  # type: ignore[arg-type]
-            options.fixed,
-            loss=options.loss,
-            max_time=limit.seconds and max(limit.remaining, 0.01),
-            random_state=options.random_state,
-        )
-        some = data[rows]
-        with notices_to(None):  # the summary holds the cautions
-            return fit.fit(
-                offered.iloc[rows],
-                job.data.y.iloc[rows],
-                None if options.weights is None else some.weights,
-                sigma=known[rows] if np.ndim(known) else known,
-                groups=some.groups if related else None,
-                order=some.order if related else None,
-            )
-
+    coded = coded_table(job, known**-2.0 if np.ndim(known) else job.weights)
+    estimator = FormulaRegressor(
+        _with_left_side(table, options),
+        options.start,
+        options.bounds,  # type: ignore[arg-type]
+        options.fixed,
+        loss=options.loss,
+        random_state=options.random_state,
+    )
+    formula = Formula(
+        "formula",
+        "formula",
+        estimator,
+        Risk.FEW_TERMS,
+        tuned=_found_start,
+        known_form=True,
+        whole_first=True,
+        # The other columns go along, so that a misspelt one can be recognized.
+        X=_offered(table, options).loc[job.data.X.index].assign(**job.data.X),
+        y=job.data.y,
+        sigma=known,
+        plan_is_stated=options.plan != "auto" or options.group is not None,
+    )
     if options.by:
-        return _by_groups(job, fitted_to, deadline)
-    with progress.stage("", 0.0, 0.5):
-        rows, guessed = np.arange(len(data)), _is_guessed(tested, job)
-        fit = banded = fitted_to(rows, deadline.share(0.7), related=not guessed)
-        if guessed:
-            banded = fitted_to(rows, deadline.share(0.5), fit.params_)
-            _tell_of_wider_errors(fit, banded, "later" if data.order is not None else "groups")
-        study = formula_results.of_one(job, fit, banded.model_)
-    return assessed(study, tested, partial(fitted_to, start=fit.params_), deadline)
-
-
-def _is_guessed(tested: Survey, job: Job) -> bool:
-    """Whether only a pattern in the values, and no column or option, relates the rows.
-
-    That is enough for the bands and the held-out error. But standard errors get published, and
-    are compared with other programs', so they stay the textbook's until the user confirms it.
-    """
-    stated = job.groups is not None or job.order is not None or job.options.plan != "auto"
-    return plan.question(tested.examples.data) != LIKE_ROWS and not (stated or tested.group)
-
-
-def _tell_of_wider_errors(
-    independent: FormulaRegressor, related: FormulaRegressor, split: str
-) -> None:
-    pairs = [(related.stderr_[name], error) for name, error in independent.stderr_.items()]
-    ratio = max((wide / error for wide, error in pairs if 0 < error < np.inf), default=1.0)
-    if ratio > _WORTH_TELLING:
-        notice(
-            "The standard errors take the rows as independent, but they seem to be related. "
-            f"--split {split} allows for that, and makes them up to {ratio:.2g} times as large."
+        deadline = Deadline(options.max_time)
+        return _by_groups(
+            job, lambda rows: formula.train(coded, rows, {}, deadline).estimator, deadline
         )
+    judged = auto_fit(job).set_params(settings=None).fit_table(coded, hints_of(job), formula)
+    if not formula.plan_is_stated:
+        _tell_of_wider_errors(judged)
+    return formula_results.of_one(study_of(job, judged, judged.estimator, len(coded)))
+
+
+def _found_start(fitted: FormulaRegressor) -> dict[str, Any]:
+    return {"start": fitted.params_}
+
+
+def _on_the_left_side(fitted: FormulaRegressor, sigma_is_known: bool, table: CodedTable) -> Dataset:
+    """The rows with their targets as the formula's left side transforms them."""
+    y, stretch = fitted.result_.equation.transformed(table.data.y[:, 0])
+    weights = table.data.weights / stretch**2 if sigma_is_known else table.data.weights
+    return replace(table.data, y=y[:, None], weights=weights)
+
+
+def _tell_of_wider_errors(judged: JudgedModel) -> None:
+    for decision in judged.decisions:
+        if decision.kind in ("drift", "replicates") and decision.column is None:
+            split = "later" if decision.kind == "drift" else "groups"
+            notice(
+                "The standard errors take the rows as independent, but they seem to be related. "
+                f"--split {split} allows for that."
+            )
 
 
 def _by_groups(

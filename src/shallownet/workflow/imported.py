@@ -8,7 +8,7 @@ import numpy as np
 from shallownet import progress
 from shallownet.errors import InputError, notice, notices_to
 from shallownet.formats.naming import named
-from shallownet.functions import Assessment, Function, Model, Select, Softmax
+from shallownet.functions import Function, Model, Select, Softmax
 from shallownet.tables.cells import counted
 from shallownet.tables.source import read_for_model
 from shallownet.workflow.fitting import fit, prepare_fit
@@ -34,10 +34,14 @@ def calibrate(model: Any, data: Any, *, group: str | None = None, **reading: Any
         **reading: `sheet`, `header`, `skip`, `separator`, `decimal` and `missing`, as for
             `read_table`.
     """
+    from shallownet.diagnostics.record import errors_by_target
+    from shallownet.fitting.monitor import Deadline
+    from shallownet.selection.survey import surveyed
     from shallownet.validation import plan
     from shallownet.validation.calibrator import calibrated
     from shallownet.validation.held_out import HeldOut
-    from shallownet.workflow.assessing import planned
+    from shallownet.validation.verdict import assess
+    from shallownet.workflow.automatic import coded_table, hints_of
 
     model = model_from(model)
     if model.classes is not None or model.probabilities or model.dynamics is not None:
@@ -49,7 +53,9 @@ def calibrate(model: Any, data: Any, *, group: str | None = None, **reading: Any
     for note in job.notes:
         notice(note)
     given = Rows.of(model, job.data.X)
-    rows = replace(planned(job, None).examples.data, X=given.x)[given.usable]
+    hints = replace(hints_of(job), keep_outliers=True, fixed_inputs=True)
+    surveyed_rows = surveyed(coded_table(job, None), hints, Deadline()).table.data
+    rows = replace(surveyed_rows, X=given.x)[given.usable]
     if lost := int((~given.usable).sum()):
         notice(f"Left out {counted(lost, 'row')} where an input is missing.")
     if len(rows) < _FEWEST_ROWS:
@@ -64,9 +70,8 @@ def calibrate(model: Any, data: Any, *, group: str | None = None, **reading: Any
         else each
         for each, x in zip(model.inputs, rows.X.T, strict=True)
     )
-    errors = np.sqrt(np.mean((model.function(rows.X) - rows.y) ** 2, axis=0))
-    pooled = float(np.sqrt(np.mean(errors**2)))
-    claim = Assessment("rmse", pooled, tuple(errors.tolist()), len(rows), plan.question(rows))
+    errors = errors_by_target(rows, model.function(rows.X), classify=False)
+    claim = assess(errors, len(rows), None, question=plan.question(rows))
     return calibrated(replace(model, inputs=inputs, assessment=claim), held, rows)
 
 

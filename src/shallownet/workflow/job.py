@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pandas.api import types
 
@@ -17,7 +16,6 @@ from shallownet.tables.cells import counted
 from shallownet.tables.dates import parse_dates
 from shallownet.tables.names import columns_named, find_column
 from shallownet.tables.prepare import Prepared, prepare
-from shallownet.tables.roles import role_of
 from shallownet.tables.source import prepare_table, read_source
 from shallownet.tables.units import same_unit, units_of
 from shallownet.workflow.options import LAYOUT, Options
@@ -72,18 +70,10 @@ class Job:
         return None if column is None else weights_of(column)
 
     @cached_property
-    def groups(self) -> pd.Series | None:
-        """The column that `group` names, or else one that labels groups and is no input."""
-        spare = [name for name in self.data.identifiers if name not in self.data.X]
-        return self.column(self.options.group or next(iter(spare), None) or _unused_labels(self))
-
-    @property
     def order(self) -> pd.Series | None:
-        """The rows' times: those that `order` names, or else the table's dates."""
-        column = self.column(self.options.order)
-        if column is None:
-            named_groups = self.options.group is not None and self.options.split != "later"
-            return None if self.options.time_ordered or named_groups else self.data.times
+        """The rows' times, if the option `order` names a column."""
+        if (column := self.column(self.options.order)) is None:
+            return None
         if column.hasnans:
             row = column.index[column.isna()][0] + 1
             raise InputError(f"Column {column.name!r}, data row {row}: the time is missing.")
@@ -133,23 +123,6 @@ def read(data: Any, options: Options) -> Job:
         kept = {key: rows[used] for key, rows in by_row.items() if len(rows)}
         job = replace(job, data=replace(job.data, **kept))
     return job
-
-
-def _unused_labels(job: Job) -> str | None:
-    """A column of specimens or batches that a formula or `inputs` has left out of the model."""
-    from shallownet.families.table.coding import Coded
-    from shallownet.validation.structure import group_column
-
-    X, options = job.data.X, job.options
-    taken = [*X, *pd.DataFrame(job.data.y), *job.data.kept, *_spellings(*options.ignore)]
-    rest = job.table.loc[X.index, [name for name in job.table if not columns_named(name, taken)]]
-    rest = rest.replace([np.inf, -np.inf], np.nan)
-    spare = [name for name, column in rest.items() if role_of(name, column) == "input"]
-    if not spare:
-        return None
-    coded = Coded.of(pd.concat([X, rest[spare]], axis=1))
-    j = group_column(coded.matrix, coded.inputs)
-    return None if j is None or j < X.shape[1] else str(spare[j - X.shape[1]])
 
 
 def _spellings(*names: str | None) -> list[str]:

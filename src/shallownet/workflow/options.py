@@ -38,7 +38,6 @@ FAMILY_OPTIONS = {
 FOR_AUTOFIT = (
     "smooth",
     "transform",
-    "keep_outliers",
     "increasing",
     "decreasing",
     "max_bytes",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,14 +17,32 @@ from shallownet.errors import InputError, notice
 from shallownet.files import PathLike, check_output
 from shallownet.formats.model_file import save
 from shallownet.functions import Model
+from shallownet.summary import (
+    Summary,
+    TextTable,
+    Undoable,
+    decisions_text,
+    leaderboard_table,
+    target_units,
+    targets_text,
+    wrapped,
+)
 from shallownet.tables.cells import counted
 from shallownet.workflow import wording
 from shallownet.workflow.options import Options
 
 if TYPE_CHECKING:
-    from shallownet.diagnostics import Verdict
     from shallownet.report import Findings
+    from shallownet.validation.verdict import Verdict
     from shallownet.workflow.job import Job
+
+_NO_CLAIM: dict[str, Any] = {
+    **dict.fromkeys(["held_out_error", "question", "like_rows_error", "baseline_error"]),
+    **dict.fromkeys(["verdict", "verdict_text"]),
+    "held_out_error_by_target": {},
+    "verdict_by_target": {},
+    "held_out_rows": 0,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +59,8 @@ class Study:
         estimator: the fitted estimator. With `by`, a dict of them by group.
         summary: the model in words.
         n_rows: the rows that were fitted.
-        verdict: how well it fits, with a `label` and a `text`. None if no rows were held out.
+        verdict: how well it fits, with a `label`, a `text` and its `checks`. None if no rows were
+            held out.
         leaderboard: the candidates that were compared, with their held-out errors.
         held_out: the rows behind `error`, with the columns TARGET and TARGET_predicted. Each
             prediction is from a fit that had not seen the row. The index is the table's.
@@ -87,6 +107,16 @@ class Study:
         return claim.error if claim else None
 
     @property
+    def claim_summary(self) -> Summary | None:
+        """The errors, the verdict and the decisions, as every interface shows them."""
+        return None if self.model is None else Summary.of(self.model, self._undoable)
+
+    @property
+    def shown_leaderboard(self) -> pd.DataFrame | None:
+        """As much of the leaderboard as is printed."""
+        return self.leaderboard
+
+    @property
     def command(self) -> str:
         """The shell command that repeats this fit. A table in memory stands as table.csv."""
         return self.options.command(self.job.source or "table.csv") * self._is_repeatable
@@ -128,8 +158,11 @@ class Study:
             notes=self.notes,
             held_out_rows=rows,
             held_out_predictions=predicted,
-            baseline_error=model.assessment.baseline_error if model.assessment else None,
-            leaderboard=self._rivals,
+            leaderboard=self.leaderboard,
+            decisions=self._undoable,
+            set_aside=job.data.X.index.get_indexer(
+                np.array(self.details.get("set_aside", ()), dtype=int) - 1
+            ),
             history=self.history,
             parameters=self.parameters,
             verdict=self.verdict,
@@ -140,12 +173,8 @@ class Study:
 
     def to_dict(self) -> dict[str, Any]:
         """What `shallownet fit --json` prints."""
-        data, claim = self.job.data, self.model and self.model.assessment
+        data, summary, verdict = self.job.data, self.claim_summary, self.verdict
         targets = list(pd.DataFrame(data.y))
-
-        def by_target(values: Sequence[Any]) -> dict[str, Any]:
-            return dict(zip(targets, values, strict=False)) if len(targets) > 1 else {}
-
         document = {
             "task": data.task,
             "targets": targets,
@@ -154,15 +183,9 @@ class Study:
             "rows": self.n_rows,
             "model": self.name,
             "metric": "rmse" if data.task == "regression" else "error_rate",
-            "held_out_error": self.error,
-            "held_out_error_by_target": by_target(claim.errors if claim else ()),
-            "question": claim and claim.question,
-            "like_rows_error": claim and claim.like_rows_error,
-            "baseline_error": claim and claim.baseline_error,
-            "held_out_rows": claim.n_rows if claim else 0,
-            "verdict": claim and claim.verdict,
-            "verdict_by_target": by_target(claim.verdicts if claim else ()),
-            "verdict_text": claim and claim.verdict_text,
+            **(summary.document() if summary else _NO_CLAIM),
+            "checks": [] if verdict is None else verdict.checks,
+            "decisions": [vars(decision) | {"text": decision.text} for decision in self.decisions],
             "leaderboard": [] if self.leaderboard is None else self.leaderboard,
             "summary": self.summary,
             **self.details,
@@ -175,7 +198,7 @@ class Study:
 
     def text(self) -> str:
         """What `shallownet fit` prints as its result. `str` adds the notes."""
-        return "\n\n".join(self._parts(self._leaderboard_text()))
+        return "\n\n".join(part if isinstance(part, str) else part.text() for part in self._parts())
 
     def __str__(self) -> str:
         return "\n\n".join(filter(None, [self.text(), self._notes_text]))
@@ -184,7 +207,7 @@ class Study:
 
     def _repr_html_(self) -> str:
         notes = filter(None, [self._notes_text])
-        return wording.as_html([*self._parts(self._rivals), *notes])
+        return wording.as_html([*self._parts(), *notes])
 
     @property
     def _is_repeatable(self) -> bool:
@@ -192,36 +215,39 @@ class Study:
         return self.model is None or self.model.recipe is not None
 
     @property
-    def _notes_text(self) -> str:
-        return wording.notes_text(note for note in self.notes if note not in self.summary)
+    def _undoable(self) -> list[Undoable]:
+        return [Undoable(decision.text, _undo_text(decision.undo)) for decision in self.decisions]
 
     @property
-    def _rivals(self) -> pd.DataFrame | None:
-        return (
-            None
-            if self.leaderboard is None or self.leaderboard.model.nunique() < 2
-            else self.leaderboard
-        )
+    def _notes_text(self) -> str:
+        told = tuple(decision.text for decision in self.decisions)
+        notes = [
+            note for note in self.notes if note not in self.summary and not note.startswith(told)
+        ]
+        return wording.notes_text(notes)
 
-    def _parts(self, leaderboard: Any) -> list[Any]:
-        if self.model is None:
-            return [self.summary]
+    @property
+    def _title(self) -> str:
         data = self.job.data
-        title = (
-            f"{data.task.capitalize()} of {wording.targets_text(self.model)} from "
+        return (
+            f"{data.task.capitalize()} of {targets_text(self.model_)} from "
             f"{counted(data.X.shape[1], 'input')}, {counted(self.n_rows, 'row')}"
         )
+
+    def _parts(self) -> list[str | TextTable]:
+        decisions = decisions_text(self._undoable)
+        if self.model is None:
+            return list(filter(None, [self.summary, decisions]))
+        title, summary = self._title, self.claim_summary
         if units := [f"{each.name} in {each.unit}" for each in self.model.inputs if each.unit]:
-            title += f"\n{wording.wrapped('Units: ' + ', '.join(units))}"
-        parts = [title, leaderboard, self.summary, wording.assessment_text(self.model)]
-        return [part for part in parts if part is not None]
+            title += f"\n{wrapped('Units: ' + ', '.join(units))}"
+        board = leaderboard_table(self.shown_leaderboard, self.job.data.task == "classification")
+        claim = [summary.text()] if summary else [wording.UNTESTED, decisions]
+        return list(filter(None, [title, board, self.summary, *claim]))
 
-    def _leaderboard_text(self) -> str | None:
-        if self._rivals is None:
-            return None
-        from shallownet.selection.leaderboard import leaderboard_text
 
-        return leaderboard_text(self._rivals, self.job.data.task == "classification")
+def _undo_text(options: dict[str, Any]) -> str:
+    return f"{shlex.join(Options.as_words(options))} ({', '.join(Options.as_arguments(options))})"
 
 
 def held_out_table(job: Job, rows: Array, predicted: Array) -> pd.DataFrame:
@@ -243,6 +269,6 @@ def check_report_path(path: PathLike, overwrite: bool) -> None:
 
 
 def _units(model: Model) -> dict[str, str]:
-    targets = zip(model.targets, wording.target_units(model), strict=True)
+    targets = zip(model.targets, target_units(model), strict=True)
     units = {each.name: each.unit for each in model.inputs} | dict(targets)
     return {name: unit for name, unit in units.items() if unit}

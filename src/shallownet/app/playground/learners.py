@@ -5,7 +5,6 @@ Nothing is learned here. A learner only says which call to make, and reads its r
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -34,13 +33,6 @@ def flat(weights: list[Layer]) -> Array:
 
 def one_unit(w: Any, b: float) -> Layer:
     return Layer(np.reshape(w, (-1, 1)), np.array([b]))
-
-
-def without_intervals() -> AbstractContextManager[None]:
-    """No lesson shows them, and calibrating them takes most of a small fit's time."""
-    from shallownet.validation.held_out import trial_fits  # slow to import
-
-    return trial_fits()
 
 
 class Learner(ABC):
@@ -280,6 +272,5 @@ class Polynomial(Learner):
         return [[f"x^{k + 1}" if k else "x" for k in range(self.settings["degree"])], ["y"]]
 
     def _run(self) -> Iterator[Solution]:
-        with without_intervals():
-            fit = sn.LeastSquares(**self.arguments()).fit(self.X, self.d)
+        fit = sn.LeastSquares(**self.arguments()).fit(self.X, self.d)
         return iter([Solution(fit.coef_, float(fit.intercept_))])

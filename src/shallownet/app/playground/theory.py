@@ -10,7 +10,7 @@ import shallownet as sn
 from shallownet import logic
 from shallownet.app.playground import views
 from shallownet.app.playground.canvas import Canvas, Window, key
-from shallownet.app.playground.learners import flat, without_intervals
+from shallownet.app.playground.learners import flat
 from shallownet.app.playground.moves import number
 from shallownet.app.playground.points import true_wave
 from shallownet.app.playground.session import Session
@@ -169,8 +169,7 @@ def bias_and_variance(grid: Array, fits: Array) -> tuple[float, float]:
 
 @lru_cache(maxsize=4)
 def _by_degree(x: tuple[float, ...], penalty: float, noise: float) -> list[tuple[Array, Array]]:
-    with without_intervals():
-        return [refitted(np.array(x), degree, penalty, noise) for degree in DEGREE.choices]
+    return [refitted(np.array(x), degree, penalty, noise) for degree in DEGREE.choices]
 
 
 def by_degree(session: Session) -> list[tuple[Array, Array]]:

@@ -11,10 +11,14 @@ from shallownet.app import widgets as w
 from shallownet.app.records import Outcome, Request, Upload
 from shallownet.app.steps.choices import refit_options
 from shallownet.app.steps.points import explorer
+from shallownet.app.terms import in_app_terms
 from shallownet.app.transfers import drop_zone
 from shallownet.app.workspace import Fit, Workspace
 from shallownet.errors import InputError
 from shallownet.workflow.wording import question_text
+
+_NO_ERROR = "The file holds no error. Evaluate the model on a table."
+_BY_GROUPS = "Each group has its own fit. No rows were held out."
 
 
 def page(space: Workspace) -> None:
@@ -31,9 +35,9 @@ def page(space: Workspace) -> None:
         _comparison(space, fit)
     with w.card("The model"):
         w.tag("pre", outcome.summary)
-        if outcome.leaderboard is not None and len(outcome.leaderboard) > 1:
+        if outcome.leaderboard is not None:
             w.tag("h3", "Models compared")
-            grids.leaderboard(outcome.leaderboard, outcome.confusion is not None)
+            grids.stacking(outcome.leaderboard.frame())
         if outcome.notes:
             w.tag("h3", "What was done to the data")
             w.notes(outcome.notes)
@@ -61,22 +65,36 @@ def _show(space: Workspace, number: int) -> None:
 
 
 def _verdict(outcome: Outcome) -> None:
+    claim = outcome.claim
     with w.card() as card:
-        card.classes("verdict").props["data-label"] = outcome.verdict
+        card.classes("verdict").props["data-label"] = (
+            claim and claim.claim.verdict
+        ) or outcome.verdict
         w.tag("h2", outcome.verdict.capitalize())
         if outcome.formula:
             w.tag("pre", outcome.formula)
-        ui.label(outcome.verdict_text)
+        untested = _NO_ERROR if outcome.model else _BY_GROUPS
+        for line in claim.explanation.splitlines() if claim else [untested]:
+            ui.label(in_app_terms(line))
         with ui.element("div").classes("scores"):
-            for value, meaning in outcome.scores:
+            for value, meaning in outcome.scores or (claim.scores if claim else ()):
                 with ui.element("div"):
                     w.tag("strong", value)
                     w.aside(meaning)
+        if claim and claim.by_target:
+            grids.stacking(claim.by_target.frame())
         for table in outcome.tables.values():
             grids.stacking(table.head(200), digits=7)
-        stopped = "The fit was stopped early, and this is the best model that it had found."
-        for remark in filter(None, [outcome.question, stopped * outcome.interrupted]):
-            w.aside(remark)
+        if claim and claim.question:
+            w.aside(claim.question)
+        if outcome.interrupted:
+            w.aside("The fit was stopped early, and this is the best model that it had found.")
+        if claim and claim.decisions:
+            w.tag("h3", "Decided for you")
+            w.notes([f"{text} To undo: {undo}" for text, undo in claim.decisions])
+        if outcome.checks is not None:
+            with ui.expansion("What was checked"):
+                grids.stacking(outcome.checks.assign(text=outcome.checks.text.map(in_app_terms)))
 
 
 def _comparison(space: Workspace, shown: Fit) -> None:

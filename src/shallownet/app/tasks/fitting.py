@@ -22,7 +22,7 @@ from shallownet.plots.style import shown_rows
 from shallownet.report.page import rendered
 from shallownet.report.profiler import controls, profiler_data
 from shallownet.report.ranking import ranking
-from shallownet.report.summary import headline, without_label
+from shallownet.summary import Summary, leaderboard_table
 from shallownet.tables.units import labelled
 from shallownet.workflow import fitting, wording
 from shallownet.workflow.options import Options
@@ -31,7 +31,6 @@ from shallownet.workflow.study import Study
 _WORST_ROWS = 100  # these are drawn even where the others are only a sample
 _SAMPLES_IN_TIME = 2000
 _CURVE_POINTS = 200
-_UNTESTED = "Each group has its own fit. No rows were held out."
 _MATLAB = (".m", ".mat")
 
 
@@ -53,21 +52,14 @@ def open_model(upload: Upload, naming: dict[str, Any], stored: Path) -> Outcome:
     model = _opened(upload, naming)
     stored.write_bytes(pickle.dumps(model))
     view = None if model.dynamics else profiler_data(model)
-    claim = model.assessment
     return Outcome(
         model,
         "opened model",
         wording.targets_text(model),
         wording.model_text(model),
         rendered("profiler.html", views=view and [view]) if model.dynamics is None else b"",
-        (claim and claim.verdict) or "not validated",
-        without_label(claim.verdict_text, claim.verdict)
-        if claim
-        else "The file holds no error. Evaluate the model on a table.",
-        claim.reason if claim else "",
-        _error(model),
+        Summary.of(model),
         start=[each["start"] for each in controls(model)],
-        scores=[(_error(model), f"held-out {wording.METRICS[claim.metric]}")] if claim else [],
     )
 
 
@@ -83,21 +75,21 @@ def _opened(upload: Upload, naming: dict[str, Any]) -> Model:
 
 
 def _outcome(study: Study, scratch: Path) -> Outcome:
-    model, claim = study.model, study.model and study.model.assessment
+    model = study.model
     outcome = Outcome(
         model,
         study.name,
         wording.targets_text(model) if model else str(study.job.data.y.name),
         study.summary,
         b"",
-        claim.verdict if claim else "formula fit",
-        without_label(claim.verdict_text, claim.verdict) if claim else _UNTESTED,
-        claim.reason if claim else "",
-        _error(model),
+        study.claim_summary,
         study.details.get("formula", ""),
         study.n_rows,
         tables={} if study.parameters is None else {"Parameters": study.parameters},
-        leaderboard=study.leaderboard,
+        leaderboard=leaderboard_table(
+            study.shown_leaderboard, study.job.data.task == "classification"
+        ),
+        checks=study.verdict and study.verdict.checks,
         held_out=study.held_out is not None,
         notes=study.notes,
         interrupted=study.interrupted,
@@ -111,34 +103,33 @@ def _outcome(study: Study, scratch: Path) -> Outcome:
     if study.held_out is None:
         return outcome
     points = study.held_out.iloc[:_SAMPLES_IN_TIME]
-    scores = [(outcome.error, "held-out RMSE of the free run")]
-    return replace(outcome, scores=scores, points=points, rows=_rows(study, points))
+    return replace(outcome, points=points, rows=_rows(study, points))
 
 
 def _with_findings(outcome: Outcome, study: Study) -> Outcome:
     findings = study.findings
-    model, lead, rises = findings.model, headline(findings), ranking(findings)
+    model, rises = findings.model, ranking(findings)
     actual, predicted = findings.outcomes
-    rows = study.job.data.X.index[findings.held_out_rows if findings.validated else slice(None)]
+    places = findings.scored
+    if len(findings.set_aside):  # predicted by the model, which has not seen them
+        x, y = findings.aside
+        places = np.r_[places, findings.set_aside]
+        actual = np.vstack([actual, y.reshape(len(y), -1)])
+        predicted = np.vstack([predicted, model.on_codes().predict(x).reshape(len(y), -1)])
+    rows = study.job.data.X.index[places]
     pairs = np.stack([actual, predicted], axis=2).reshape(len(rows), -1)
     errors = actual != predicted if findings.classify else np.abs(actual - predicted)
     worst = np.argsort(-errors.astype(float), axis=0, kind="stable")[:_WORST_ROWS]
     points = pd.DataFrame(pairs, rows).iloc[np.union1d(shown_rows(len(rows)), worst)]
     view = profiler_data(model, findings.sample, rises)
-    tables = outcome.tables
-    if lead.by_target is not None:
-        tables = {"Targets": pd.DataFrame(lead.by_target.rows, columns=lead.by_target.header)}
     measure = f"rise in {error_name(findings.classify)}"
     named = pd.DataFrame() if rises is None else rises.rename(lambda j: model.inputs[j].name)
     return replace(
         outcome,
         page=rendered("profiler.html", views=view and [view]),
         start=[each["start"] for each in controls(model, findings.sample[0])],
-        verdict=lead.label,
-        verdict_text=lead.text,
-        question=lead.question,
-        scores=[(value, meaning) for value, meaning in lead.scores],
-        tables=tables,
+        claim=findings.summary,
+        scores=findings.scores,
         points=points,
         rows=_rows(study, points),
         curve=_curve(model, findings.sample[0]),
@@ -159,13 +150,6 @@ def _curve(model: Model, x: Array) -> pd.DataFrame | None:
 
 def _rows(study: Study, points: pd.DataFrame) -> pd.DataFrame:
     return study.job.table.loc[points.index.unique()]
-
-
-def _error(model: Model | None) -> str:
-    if model is None or (claim := model.assessment) is None:
-        return ""
-    each = zip(claim.errors, wording.target_units(model), strict=False)
-    return ", ".join(wording.figure(error, claim.metric, unit) for error, unit in each)
 
 
 def _refit_instructions(request: Request) -> dict[str, Any]:

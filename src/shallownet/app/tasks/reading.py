@@ -114,7 +114,7 @@ def _role_options(roles: dict[str, str]) -> dict[str, Any]:
 def _roles_of(job: Job) -> dict[str, str]:
     roles = dict.fromkeys(job.table, "unused")
     with suppress(InputError):  # the fit will say what is wrong with such a column
-        for role, column in ("group", job.groups), ("order", job.order):
+        for role, column in ("group", job.column(job.options.group)), ("order", job.order):
             if column is not None and column.name in roles:
                 roles[column.name] = role
     return (

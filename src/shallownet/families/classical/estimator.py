@@ -15,6 +15,7 @@ from shallownet.fitting.estimator import (
     Estimator,
     ProbabilisticClassifier,
     Regressor,
+    Schema,
     transactional,
 )
 from shallownet.fitting.monitor import Deadline
@@ -24,8 +25,6 @@ from shallownet.fitting.scaling import Scaling
 from shallownet.formats.scikit import from_sklearn
 from shallownet.functions import Activation, Affine, Function, Softmax
 from shallownet.functions.combinators import joined
-from shallownet.validation.calibrator import calibrated
-from shallownet.validation.held_out import HeldOut, wants_calibration
 from shallownet.validation.plan import parts
 from shallownet.validation.probabilities import sharpness
 
@@ -65,12 +64,18 @@ class _Tuned(Estimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, order: Any = None
     ) -> Self:
-        deadline, rng = Deadline(self.max_time), generator(self.random_state)
         door = self._rows if isinstance(self.estimator, Estimator) else self._dataset
-        source, schema = door(X, y, sample_weight, groups, order)
-        rows = (
-            source if isinstance(source, Dataset) else source.sample(_SAMPLE_ROWS, rng)
-        ).merged()
+        rows, schema = door(X, y, sample_weight, groups, order)
+        if isinstance(rows, Dataset):
+            self._train(rows, schema)
+        else:  # streamed: only the sharpness comes from a sample
+            scores = clone(self.estimator).fit(X, y, sample_weight).function_
+            self._train(rows.sample(_SAMPLE_ROWS, generator(self.random_state)), schema, scores)
+        return self
+
+    def _train(self, data: Dataset, schema: Schema, scores: Function | None = None) -> None:
+        deadline, rng = Deadline(self.max_time), generator(self.random_state)
+        rows = data.merged()
         scaling = Scaling.of(rows, targets=not is_classifier(self))
         unit = 1.0 if repeats_are_draws(rows) else rows.weights.mean()
         data = scaling.apply(replace(rows, weights=rows.weights / unit))
@@ -86,12 +91,8 @@ class _Tuned(Estimator):
                 data.sample(_TUNING_ROWS, rng), deadline.share(0.5), rng
             )
             function = self._function(self.best_params_, self._affordable(data, deadline, rng))
-        if not isinstance(source, Dataset):  # only the sharpness comes from the sample
-            function = _spread(
-                clone(self.estimator).fit(X, y, sample_weight).function_,
-                np.arange(data.y.shape[1]),
-                data.y.shape[1],
-            )
+        if scores is not None:
+            function = _spread(scores, np.arange(data.y.shape[1]), data.y.shape[1])
             scaling = Scaling()
         chosen = "".join(f", {key} = {value:.3g}" for key, value in self.best_params_.items())
         kernel = (
@@ -101,19 +102,10 @@ class _Tuned(Estimator):
         if is_classifier(self):
             k = function.n_outputs
             sharpen = Affine(sharpness(outputs, held) * np.eye(k), np.zeros(k))
-            function = scaling.wrap(function.then(sharpen, Softmax()))
-            self.model_ = schema.model(function, description, probabilities=True)
-        else:
-            self.model_ = schema.model(scaling.wrap(function), description)
-            if wants_calibration():
-                guesses = scaling.undo(replace(held, y=outputs)).y
-                held_out = HeldOut(scaling.undo(held), guesses, np.zeros(guesses.shape))
-                self.model_ = calibrated(self.model_, held_out, rows)
-        self.model_ = replace(
-            self.model_,
-            holds_rows=hasattr(self.estimator, "kernel") and self.estimator.kernel != "linear",
-        )
-        return self
+            function = function.then(sharpen, Softmax())
+        model = schema.model(scaling.wrap(function), description, probabilities=is_classifier(self))
+        has_support_vectors = getattr(self.estimator, "kernel", "linear") != "linear"
+        self.model_ = replace(model, holds_rows=has_support_vectors)
 
     def _affordable(self, data: Dataset, deadline: Deadline, rng: np.random.Generator) -> Dataset:
         """A machine's fit can't be stopped, so under a time limit it gets the rows that a timed
@@ -209,7 +201,7 @@ def _scores(function: Function) -> Function:
 
 
 class TunedRegressor(Regressor, _Tuned):
-    """A scikit-learn regressor with intervals from its held-out errors."""
+    """A scikit-learn regressor, tuned on held-out rows."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

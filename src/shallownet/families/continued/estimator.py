@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
 
 from shallownet import progress
@@ -19,8 +19,6 @@ from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Encode, Function, Input, Model
 from shallownet.functions.inputs import as_matrix
-from shallownet.validation.calibrator import calibrated
-from shallownet.validation.held_out import cross_validated, wants_calibration
 
 _MOST_ROWS = 20_000  # several for each weight of the largest network
 _SUFFIX = "\nTrained further on"
@@ -32,8 +30,10 @@ class Continued(TableEstimator):
     Args:
         network: a Model. The columns of X are its inputs, in their order.
         max_time: seconds after which the fit ends with what it has.
-        random_state: a seed, for the rows that calibrate the intervals.
+        random_state: a seed, for the sample of a long table.
     """
+
+    reads_columns = True
 
     def __init__(
         self, network: Model, max_time: float | None = None, random_state: Any = None
@@ -52,8 +52,8 @@ class Continued(TableEstimator):
         carried = check_weights(sample_weight, n), check_groups(groups, n), check_order(order, n)
         rows = Dataset(model.matrix(X), self._outputs(y), *carried)
         rows = rows[rows.weights > 0].sample(_MOST_ROWS, rng)
-        with progress.stage("training", 0.0, 0.2):
-            deadline = Deadline(self.max_time).share(0.5)
+        with progress.stage("training", 0.0, 1.0):
+            deadline = Deadline(self.max_time)
             function, steps = trained(model.function, rows, model.probabilities, deadline)
         self.model_ = replace(
             model,
@@ -64,12 +64,6 @@ class Continued(TableEstimator):
             description=f"{model.description.partition(_SUFFIX)[0]}{_SUFFIX} {len(rows):,} rows, "
             f"in {steps} steps of Levenberg-Marquardt.",
         )
-        if wants_calibration() and model.classes is None and not model.probabilities:
-            share = self.max_time and self.max_time / 20
-            on_codes = clone(self).set_params(network=model.on_codes(), max_time=share)
-            with progress.stage("", 0.2, 1.0):
-                held = cross_validated(on_codes, self.model_, rows, rng)
-            self.model_ = calibrated(self.model_, held, rows)
         notice(
             "Training goes on from the network's weights. If it has seen these rows before, its "
             "error on new rows may be larger than the held-out error says."

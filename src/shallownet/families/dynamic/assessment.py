@@ -18,9 +18,12 @@ from shallownet.functions.assessment import NEW_GROUP
 from shallownet.functions.dynamics import Bands
 from shallownet.functions.uncertainty import t_quantile
 from shallownet.validation.plan import serial_correlation
+from shallownet.validation.verdict import EXPLAINED, SKILL, Check, TargetVerdict, Verdict, assess
 
-# Each label needs an RMSE below this share of a guess's. The worst comes first.
-_LABELS = (("no skill", np.inf), ("weak", 1 / 1.1), ("fair", 0.5**0.5), ("good fit", 0.1**0.5))
+# The shares of a guess's RMSE that a model must stay under.
+_SKILLED = 1 / 1.1
+_FAIR = 0.5**0.5
+_GOOD = 0.1**0.5
 # Forecasts no better than a guess are at best fair. One that has lost its phase errs by √2 times
 # the mean's error, and beyond this multiple it is weak.
 _STRAYING = 2.0
@@ -65,47 +68,66 @@ class HeldOutRuns:
         return rms(predicted - self.measured)
 
 
-def pooled(by_output: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(by_output))))
+def judged(runs: HeldOutRuns, training: HeldOutRuns, signals: Signals) -> Verdict:
+    """`training` holds the final net's runs on its own rows."""
+    free, seen = runs.error(runs.free_run), training.error(training.free_run)
+    by_target = {
+        output.name: TargetVerdict(
+            _checks(runs, signals, j), seen[j], free[j], bool(free[j] > 2 * seen[j])
+        )
+        for j, output in enumerate(signals.outputs)
+    }
+    return Verdict.of(by_target, signals.output_spread)
 
 
-def assessed(fit: Fit, runs: HeldOutRuns, signals: Signals) -> Assessment:
-    free, one_step, last = map(runs.error, (runs.free_run, runs.one_step, runs.last_value))
-    mean = runs.error(signals.in_units(np.zeros(len(free))))
+def _checks(runs: HeldOutRuns, signals: Signals, j: int) -> tuple[Check, ...]:
+    predictions = runs.free_run, runs.one_step, runs.last_value, runs.first_value
+    free, one_step, last, first = (runs.error(predicted)[j] for predicted in predictions)
+    mean = runs.error(signals.in_units(np.zeros(len(signals.outputs))))[j]
     # A series' long runs end up no better than its mean, so its first step shows its skill.
+    error, naive, what, rival = one_step, last, "The first step's", "last"
     if signals.inputs:
-        judged, naive, what, rival = free, runs.error(runs.first_value), "A free run's", "starting"
-    else:
-        judged, naive, what, rival = one_step, last, "The first step's", "last"
-    guess = np.minimum(mean, np.where(naive > 0, naive, np.inf))
-    shares = np.divide(judged, guess, out=np.zeros_like(guess), where=guess > 0)
-    ranks = [sum(share < bound for _, bound in _LABELS[1:]) for share in shares]
-    held = runs.error(runs.first_value)  # 0 where no run had a value before it
-    guesses = np.array([mean, np.where(held > 0, held, mean)])
-    best_rank = 3 - (free > guesses.min(axis=0)) - (free > _STRAYING * guesses.max(axis=0))
-    ranks = np.minimum(ranks, best_rank).tolist()
-    worst, labels = int(np.lexsort((-shares, ranks))[0]), tuple(_LABELS[rank][0] for rank in ranks)
-    name = f" in {signals.outputs[worst].name!r}" * (len(free) > 1)
-    percent = f"{100 * shares[worst]:.0f}" if shares[worst] > 0.1 else f"{100 * shares[worst]:.2g}"
+        error, naive, what, rival = free, first, "A free run's", "starting"
+    guess = min(mean, naive or np.inf)
+    share = error / guess if guess > 0 else 0.0
+    percent = f"{100 * share:.0f}" if share > 0.1 else f"{100 * share:.2g}"
     text = (
-        f"{labels[worst].capitalize()}. {what} error{name} is {percent}% of that of guessing the "
-        f"mean or the {rival} value. One step ahead, the RMSE{name} is {one_step[worst]:.4g}, "
-        f"against {last[worst]:.4g} for repeating the last value."
+        f"{what} error is {percent}% of that of guessing the mean or the {rival} value. One step "
+        f"ahead, the RMSE is {one_step:.4g}, against {last:.4g} for repeating the last value."
     )
-    if not signals.inputs:
-        text += f" In whole forecasts it is {free[worst]:.4g}; the mean's is {mean[worst]:.4g}."
+    if share >= _SKILLED:
+        return (Check.failed(SKILL, "no skill", text),)
+    explained = Check.passed(EXPLAINED, text)
+    if share >= _GOOD:
+        explained = Check.failed(explained.name, "weak" if share >= _FAIR else "fair", text)
+    guesses = mean, first or mean  # `first` is 0 where no run had a value before it
+    text = f"In whole runs the RMSE is {free:.4g}, and that of the mean is {mean:.4g}."
+    whole_runs = Check.passed("whole runs", text)
+    if free > min(guesses):
+        label = "weak" if free > _STRAYING * max(guesses) else "fair"
+        whole_runs = Check.failed(whole_runs.name, label, text)
+    return (
+        Check.passed(SKILL, "It beats guessing the mean and the last value."),
+        explained,
+        whole_runs,
+    )
+
+
+def assessed(fit: Fit, runs: HeldOutRuns, verdict: Verdict, signals: Signals) -> Assessment:
     where = "records" if fit.question == NEW_GROUP else "later rows"
     reason = (
         f"The error is that of free runs of up to {runs.steps.max():,} steps, which never look at "
         f"a measured output, on {where} that the model was not trained on."
     )
-    baseline = None
-    if fit.baseline:
-        linear = HeldOutRuns.of(fit.baseline, signals)
-        baseline = pooled(linear.error(linear.free_run))
-    count = int((~np.isnan(runs.measured)).any(axis=1).sum())
-    claims = pooled(free), tuple(free.tolist()), count, fit.question, reason
-    return Assessment("rmse", *claims, None, baseline, labels[worst], labels, text)
+    linear = HeldOutRuns.of(fit.baseline, signals) if fit.baseline else None
+    return assess(
+        runs.error(runs.free_run),
+        int((~np.isnan(runs.measured)).any(axis=1).sum()),
+        verdict,
+        question=fit.question,
+        reason=reason,
+        baseline=None if linear is None else linear.error(linear.free_run),
+    )
 
 
 def calibrated_bands(fit: Fit, signals: Signals) -> Bands:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from shallownet.arrays import Array
 from shallownet.errors import InputError, notice
 from shallownet.families.dynamic import policy, summary
-from shallownet.families.dynamic.assessment import HeldOutRuns, assessed, calibrated_bands, pooled
+from shallownet.families.dynamic.assessment import HeldOutRuns, assessed, calibrated_bands, judged
 from shallownet.families.dynamic.fit import fit_narx
 from shallownet.families.dynamic.lags import Settings
 from shallownet.families.dynamic.records import WHOLE
@@ -27,6 +27,7 @@ from shallownet.functions import Model
 from shallownet.functions.dynamics import MAX_LAG, Dynamics
 from shallownet.functions.sampling import require_one_run
 from shallownet.functions.simulation import as_signals, dynamics_of
+from shallownet.validation.verdict import pooled
 
 
 class NARX(BaseEstimator):
@@ -60,6 +61,7 @@ class NARX(BaseEstimator):
         horizon_: the training horizon, or None for whole records.
         errors_: (outputs,) held-out RMSEs under "free_run", "one_step" and "last_value".
         held_out_: the held-out rows, with their free runs and one-step predictions.
+        verdict_: the checks of its held-out runs.
         training_error_: the free run's RMSE on the training rows.
         timeline_: the records and gaps that were found in them.
         leaderboard_: every structure that was tried, as a DataFrame.
@@ -129,6 +131,8 @@ class NARX(BaseEstimator):
             interval=signals.timeline.interval,
             bands=calibrated_bands(fit, signals),
         )
+        own = HeldOutRuns.of([Tested(fit.net, signals.records)], signals)
+        self.verdict_ = judged(runs, own, signals)
         self.model_ = Model(
             signals.function(fit.net),
             dynamics.columns(),
@@ -136,7 +140,7 @@ class NARX(BaseEstimator):
             by_name=signals.by_name,
             flat=signals.flat,
             description=summary.description(fit, signals),
-            assessment=assessed(fit, runs, signals),
+            assessment=assessed(fit, runs, self.verdict_, signals),
             dynamics=dynamics,
         )
         self.input_lags_, self.output_lags_ = lags[:d], lags[d]
@@ -144,7 +148,6 @@ class NARX(BaseEstimator):
         self.hidden_, self.integrating_ = structure.hidden, structure.integrating
         self.horizon_ = None if fit.chosen.horizon == WHOLE else fit.chosen.horizon
         self.n_nets_, self.held_out_ = fit.net.n_members, runs
-        own = HeldOutRuns.of([Tested(fit.net, signals.records)], signals)
         self.training_error_, self.timeline_ = pooled(own.error(own.free_run)), signals.timeline
         kinds = "free_run", "one_step", "last_value"
         self.errors_ = {kind: runs.error(getattr(runs, kind)) for kind in kinds}

@@ -1,7 +1,6 @@
 """Fitting the parameters of a formula that theory supplies."""
 
 from collections.abc import Mapping
-from contextvars import Context
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -23,11 +22,10 @@ from shallownet.families.formula.settings import declared_names, known_deviation
 from shallownet.families.formula.stages import fitted_function, textbook_uncertainty
 from shallownet.families.formula.summary import cautions, summary
 from shallownet.fitting.checks import check_choice, check_number, generator
-from shallownet.fitting.estimator import Regressor, transactional
+from shallownet.fitting.estimator import DeferredModel, Regressor, transactional
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Model
-from shallownet.validation.held_out import wants_calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +35,6 @@ class _LazyModel:
     result: FormulaResult
     target: str
     by_name: bool
-    calibrate: bool
     seconds_left: float
 
     @cached_property
@@ -52,17 +49,11 @@ class _LazyModel:
             return summary(self.result, self.target, self.result.wald_intervals(0.95))
 
     @cached_property
-    def whole(self) -> Model:
-        # It belongs to the fit, whatever other fit is going on when it is first asked for.
-        return Context().run(self._whole)
-
-    def _whole(self) -> Model:
+    def deferred(self) -> DeferredModel:
         with np.errstate(all="ignore"):
             uncertainty = textbook_uncertainty(self.result)
-            model = replace(self.plain, uncertainty=uncertainty, description=self.summary)
-            if not self.calibrate:
-                return model
-            return with_intervals(model, self.result, Deadline(self.seconds_left))
+        rough = replace(self.plain, uncertainty=uncertainty, description=self.summary)
+        return DeferredModel(rough, partial(with_intervals, self.result, self.seconds_left))
 
 
 class FormulaRegressor(Regressor):
@@ -108,6 +99,8 @@ class FormulaRegressor(Regressor):
         >>> round(fit.params_["half_life"], 6)
         1.0
     """
+
+    has_fixed_form = reads_columns = True
 
     def __init__(
         self,
@@ -178,16 +171,18 @@ class FormulaRegressor(Regressor):
         with np.errstate(all="ignore"):
             self._keep(self._solve(bound, deviations, deadline))
             notes = cautions(self.result_)
-        self._model = _LazyModel(
-            self.result_, bound.target, bound.by_name, wants_calibration(), deadline.remaining
-        )
+        self._model = _LazyModel(self.result_, bound.target, bound.by_name, deadline.remaining)
         for note in notes:
             notice(note)
         return self
 
+    @property  # type: ignore[misc]
+    def model_(self) -> Model:
+        return self._model.deferred.finished()
+
     @property
-    def model_(self) -> Model:  # type: ignore[override]
-        return self._model.whole
+    def rough_model(self) -> Model:
+        return self._model.deferred.rough
 
     @property
     def formula_(self) -> str:

@@ -1,47 +1,38 @@
 """A formula's bands: the textbook's, unless the rows or their residuals contradict them."""
 
-from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from shallownet.arrays import Array
 from shallownet.families.formula import policy
 from shallownet.families.formula.fit import CurveFit
 from shallownet.families.formula.refine import refine
 from shallownet.families.formula.result import FormulaResult
 from shallownet.families.formula.stages import fitted_function, textbook_uncertainty
 from shallownet.families.formula.statistics import statistics
-from shallownet.fitting.checks import check_weights
+from shallownet.fitting.estimator import Schema
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Activation, Affine, Encode, Function, Model
-from shallownet.functions.combinators import joined, summed
+from shallownet.functions.combinators import joined
 from shallownet.validation import noise
-from shallownet.validation.calibrator import MOST_ROWS, calibrated, least_squares_intervals
+from shallownet.validation.calibrator import calibrated, calibration_rows, least_squares_intervals
 from shallownet.validation.held_out import center_of, cross_validated
-from shallownet.validation.support import variance_of_gaps, with_support
+from shallownet.validation.support import with_gaps, with_support
 
 
-def with_intervals(model: Model, result: FormulaResult, deadline: Deadline) -> Model:
-    """`model` has the textbook's uncertainty."""
-    rng, errors = np.random.default_rng(0), result.fit.statistics
-    rows, refit = result.rows.sample(MOST_ROWS, rng), _Refit(model, result, deadline)
-    if errors.clusters and (held := cross_validated(refit, model, rows, rng)) is not None:
+@np.errstate(all="ignore")
+def with_intervals(result: FormulaResult, seconds: float, model: Model) -> Model:
+    """`model` has the textbook's uncertainty. Refits may take so many `seconds`."""
+    rows, errors = calibration_rows(result.rows), result.fit.statistics
+    refit = _Refit(model, result, Deadline(seconds))
+    if errors.clusters and (held := cross_validated(refit, model, rows)) is not None:
         return calibrated(model, held, rows, known_form=True)
     if errors.known:
-        found = with_support(_with_known_noise(model, rows), rows.X)
-    else:
-        weight = (result.typical_root_weight * result.unit) ** 2
-        found = least_squares_intervals(refit, model, rows, weight)
-        if found.uncertainty is not model.uncertainty:
-            return found
-    # What the calibrator hasn't touched must still allow for a new level.
-    if not found.fills_gaps or found.uncertainty is None:
-        return found
-    curve = summed(found.uncertainty.curve_variance, variance_of_gaps(center_of(model), rows.X))
-    return replace(found, uncertainty=replace(found.uncertainty, curve_variance=curve))
+        return with_gaps(with_support(_with_known_noise(model, rows), rows.X), rows.X)
+    weight = (result.typical_root_weight * result.unit) ** 2
+    return least_squares_intervals(model, rows, weight, refit)
 
 
 def _with_known_noise(model: Model, rows: Dataset) -> Model:
@@ -64,16 +55,13 @@ class _Refit:
     """The estimator for a fold. It starts from the fit to all rows, so it needs no search."""
 
     def __init__(self, model: Model, result: FormulaResult, deadline: Deadline) -> None:
-        self.model_, self._result, self._deadline = model, result, deadline
+        self._model, self._result, self._deadline = model, result, deadline
 
     def __sklearn_clone__(self) -> Self:
-        return copy(self)
+        return self
 
-    def fit(
-        self, X: Array, y: Array, sample_weight: Any = None, groups: Any = None, order: Any = None
-    ) -> Self:
-        weights = check_weights(sample_weight, len(y))
-        result, rows = self._result, Dataset(X, y[:, None], weights, groups, order)
+    def train(self, rows: Dataset, _: Schema) -> Model:
+        result = self._result
         whole, names = result.fit.minimum.problem, [each.name for each in result.inputs]
         problem = whole.of(
             whole.curve, whole.layout, rows, names, result.unit, whole.low, whole.high
@@ -84,8 +72,5 @@ class _Refit:
         fit = CurveFit(found, statistics(found, known, rows), result.fit.unexplained)
         result = replace(result, fit=fit, rows=rows)
         # Without a degree of freedom there is no uncertainty to say where the link begins.
-        uncertainty = textbook_uncertainty(result) or self.model_.uncertainty
-        self.model_ = replace(
-            self.model_, function=fitted_function(result), uncertainty=uncertainty
-        )
-        return self
+        uncertainty = textbook_uncertainty(result) or self._model.uncertainty
+        return replace(self._model, function=fitted_function(result), uncertainty=uncertainty)

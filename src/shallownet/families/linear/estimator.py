@@ -1,8 +1,5 @@
 """Linear and polynomial least squares, in closed form."""
 
-from collections.abc import Callable
-from contextvars import Context
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -23,9 +20,8 @@ from shallownet.fitting.estimator import (
 )
 from shallownet.fitting.rows import Rows
 from shallownet.fitting.scaling import Moments
-from shallownet.functions import Affine, Function, Model
-from shallownet.validation.calibrator import MOST_ROWS, least_squares_intervals
-from shallownet.validation.held_out import wants_calibration
+from shallownet.functions import Affine, Function
+from shallownet.validation.calibrator import calibration_rows, least_squares_intervals
 
 _TERMS_SHOWN = 40
 
@@ -77,23 +73,6 @@ class _LeastSquares(Estimator):
         return f"{form}, fitted to {n_rows:,} rows{ridge}"
 
 
-@dataclass
-class _Models:
-    """The intervals are calibrated when first asked for, since that costs more than the fit."""
-
-    model: Model
-    finish: Callable[[], Model] | None
-
-    def finished(self) -> Model:
-        if (finish := self.finish) is not None:
-            # In an empty context, since whichever fit is running by now has no say in this one.
-            self.model, self.finish = Context().run(finish), None
-        return self.model
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Models, (self.finished(), None)  # so that no training rows are pickled
-
-
 class LeastSquares(Regressor, _LeastSquares):
     """Linear or polynomial regression: minimizes Σ weight·(y − ŷ)² + alpha·|coef_|².
 
@@ -124,6 +103,8 @@ class LeastSquares(Regressor, _LeastSquares):
         (['x1', 'x1^2'], array([0., 1.]))
     """
 
+    has_fixed_form = True
+
     def __init__(
         self,
         degree: int = 1,
@@ -146,8 +127,19 @@ class LeastSquares(Regressor, _LeastSquares):
         Rows with the same one of `groups`, such as a specimen's, or with an `order` in time, get
         intervals that hold for a new group or for later rows.
         """
-        self._check_settings()
         rows, schema = self._rows(X, y, sample_weight, groups, order)
+        self._train(rows, schema)
+        calibrate = partial(
+            least_squares_intervals,
+            data=calibration_rows(rows),
+            mean_weight=schema.targets.weight / len(rows),
+            refit=clone(self),
+        )
+        self._calibrate_on_demand(calibrate)
+        return self
+
+    def _train(self, rows: Rows, schema: Schema) -> None:
+        self._check_settings()
         fit = self._solve(rows, schema, Function(len(schema.target_names), ()), schema.targets)
         shaped = schema.shaped
         self.intercept_, self.coef_ = shaped(self.intercept_), shaped(self.coef_)
@@ -157,26 +149,7 @@ class LeastSquares(Regressor, _LeastSquares):
         lines = [f"Least squares: {self._heading(len(rows))}"]
         for i, target in enumerate(schema.target_names):
             lines += self._table(fit, i, target)
-        model = schema.model(fit.function, "\n".join(lines), fit.uncertainty)
-        self._models = _Models(model, None)
-        if wants_calibration():
-            sample = rows.sample(MOST_ROWS, np.random.default_rng(0)).copy()
-            weight = schema.targets.weight / len(rows)
-            self._models.finish = partial(
-                least_squares_intervals, clone(self), model, sample, weight
-            )
-        return self
-
-    @property
-    def model_(self) -> Model:  # type: ignore[override]
-        return self._models.finished()
-
-    @property
-    def _plain_model(self) -> Model:
-        return self._models.model
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_models")
+        self.model_ = schema.model(fit.function, "\n".join(lines), fit.uncertainty)
 
     def _table(self, fit: PolynomialFit, output: int, target: str) -> list[str]:
         quality = f"{target}: R² {fit.r2[output]:.6g}"

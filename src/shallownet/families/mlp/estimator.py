@@ -3,7 +3,7 @@
 from dataclasses import replace
 from inspect import signature
 from operator import attrgetter, is_, itemgetter
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -16,7 +16,7 @@ from shallownet.families.mlp.fit import fit_networks
 from shallownet.families.mlp.labels import Combinations, joined_labels
 from shallownet.families.mlp.online import one_pass, untrained
 from shallownet.families.mlp.outcome import Outcome
-from shallownet.families.mlp.request import FIRST_ORDER, Request
+from shallownet.families.mlp.request import FIRST_ORDER, Request, Trained
 from shallownet.families.mlp.row_by_row import RowByRow
 from shallownet.families.mlp.settings import request_of
 from shallownet.families.mlp.summary import relevances
@@ -30,11 +30,10 @@ from shallownet.fitting.estimator import (
     Schema,
     transactional,
 )
-from shallownet.fitting.rows import Dataset
+from shallownet.fitting.rows import Dataset, Rows
 from shallownet.functions import Activation, Model
 from shallownet.validation import plan
-from shallownet.validation.calibrator import MOST_ROWS
-from shallownet.validation.held_out import wants_calibration
+from shallownet.validation.calibrator import calibration_rows
 from shallownet.validation.replicates import with_replicates
 
 
@@ -96,6 +95,8 @@ class MLP(Estimator):
         coefs_: The leading net's (fan_in, fan_out) weight matrices, for scaled data.
         intercepts_: Its biases.
     """
+
+    _state: Outcome | RowByRow
 
     def __init__(
         self,
@@ -179,12 +180,8 @@ class MLP(Estimator):
         intervals that hold for a new group or for later rows.
         """
         request = request_of(self)
-        earlier = self._outcome.trained if self.warm_start and hasattr(self, "_state") else None
         door = self._dataset if self.solver in FIRST_ORDER else self._rows
         rows, schema = door(X, y, sample_weight, groups, order)
-        request = self._directed(request, schema)
-        if earlier is not None:
-            self._require_same_problem(schema, request)
         if (X_val is None) != (y_val is None):
             raise InputError("Give both X_val and y_val, or neither.")
         if X_val is not None:
@@ -193,21 +190,48 @@ class MLP(Estimator):
                 raise InputError("y_val must have as many columns as y.")
             recipe = replace(request.recipe, tol=request.recipe.tol or 0.0)
             request = replace(request, validation=validation, recipe=recipe)
-        seen = fitted = rows
-        if isinstance(rows, Dataset) and not is_classifier(self) and self.solver not in FIRST_ORDER:
-            seen = with_replicates(rows) if wants_calibration() else rows
-            fitted = plan.pooled(seen)
-        statistics, rng = (schema.inputs, schema.targets), generator(self.random_state)
-        trained = fit_networks(fitted, statistics, request, rng, earlier)
-        sample = seen.sample(MOST_ROWS, np.random.default_rng(0)).copy()
-        if fitted is not seen and request.validation is None:
-            trained = trained.held_out_as(sample)
-        self._state: Outcome | RowByRow = Outcome.of(trained, schema, request, sample)
-        if not is_classifier(self) and earlier is None and request.leaves_the_shape_open:
+        if self._pools(rows):
+            rows = with_replicates(cast(Dataset, rows))
+        may_split = self.splits_targets and request.validation is None
+        self._networks(rows, schema, request)
+        if may_split:
             errors = attrgetter("_outcome.held_out_errors")
             apart = fitted_apart(self, rows, schema, errors, request.recipe.deadline)
             self._state = replace(self._outcome, apart=apart)
         return self
+
+    @property
+    def splits_targets(self) -> bool:
+        fresh = not is_classifier(self) and self._earlier is None
+        return fresh and request_of(self).leaves_the_shape_open
+
+    @property
+    def _earlier(self) -> Trained | None:
+        return self._outcome.trained if self.warm_start and hasattr(self, "_state") else None
+
+    def _pools(self, rows: Rows) -> bool:
+        """Whether replicates are fitted by their means. Gradient descent takes rows as they are."""
+        in_memory = isinstance(rows, Dataset)
+        return in_memory and not is_classifier(self) and self.solver not in FIRST_ORDER
+
+    def _train(self, data: Dataset, schema: Schema) -> None:
+        if schema.classes is not None and self.class_weight is not None:
+            labels = schema.classes[data.y.argmax(axis=1)]
+            data = replace(data, weights=data.weights * self._class_weights(labels))
+            schema = Schema.of(data, schema.input_names, schema.target_names, schema.classes)
+        self._networks(data, schema, request_of(self))
+
+    def _networks(self, rows: Rows, schema: Schema, request: Request) -> None:
+        request = self._directed(request, schema)
+        if self._earlier is not None:
+            self._require_same_problem(schema, request)
+        fitted = plan.pooled(cast(Dataset, rows)) if self._pools(rows) else rows
+        statistics, rng = (schema.inputs, schema.targets), generator(self.random_state)
+        trained = fit_networks(fitted, statistics, request, rng, self._earlier)
+        sample = calibration_rows(rows)
+        if fitted is not rows and request.validation is None:
+            trained = trained.held_out_as(sample)
+        self._state = Outcome.of(trained, schema, request, sample)
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
         state = vars(self).get("_state")
@@ -242,9 +266,13 @@ class MLP(Estimator):
     def _outcome(self) -> Outcome:
         return self._state if isinstance(self._state, Outcome) else self._state.outcome
 
+    @property  # type: ignore[misc]
+    def model_(self) -> Model:
+        return self._outcome.deferred.finished()
+
     @property
-    def model_(self) -> Model:  # type: ignore[override]
-        return self._outcome.model
+    def rough_model(self) -> Model:
+        return self._outcome.deferred.rough
 
     @property
     def _plain_model(self) -> Model:

@@ -1,4 +1,4 @@
-"""An MLP fit from start to end: prepare the rows, choose a solver, train, and calibrate."""
+"""An MLP fit from start to end: prepare the rows, choose a solver, and train."""
 
 from dataclasses import replace
 from itertools import cycle, islice
@@ -122,15 +122,18 @@ class _Fit:
             members = Members.of([first_step()], np.ones(1))
         if self.sampled:
             members = self._on_all_rows(members, recipe, last_steps)
+        refit = None
         if not self.task.classifies and self.validation is not None:
             members = replace(members, held_out=held_out.on_rows(members, self.validation))
-        elif not self.task.classifies and members.held_out is None:
+        elif not self.task.classifies and members.held_out is None and len(self.data) > 2:
             n_rows = len(self.rows) if self.sampled else len(self.data)
-            errors = held_out.without_validation(members, self.data, n_rows, recipe, self.rng)
+            errors, trusted = held_out.in_training(members, self.data, n_rows, self.rng)
             members = replace(members, held_out=errors)
+            if not trusted and self.solver not in FIRST_ORDER and recipe.deadline.check() is None:
+                refit = recipe
         if recipe.checkpoints is not None and recipe.deadline.check() is None:
             recipe.checkpoints.clear()
-        return Trained(members, self.scaling, self.solver, self.unit_weight)
+        return Trained(members, self.scaling, self.solver, self.unit_weight, refit=refit)
 
     def _is_open(self) -> bool:
         """Whether a shape or the number of nets is left to choose, with the means to do it."""

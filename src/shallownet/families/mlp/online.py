@@ -45,7 +45,7 @@ def one_pass(
     scaling = trained.scaling.following(seen, trained.settled)
     shape = trained.members.nets[0].architecture
     policy.refuse_unsuited(_task(rows, request), shape, solver, streamed=False)
-    trained = replace(trained, scaling=scaling, solver=solver, settled=settled)
+    trained = replace(trained, scaling=scaling, solver=solver, settled=settled, refit=None)
     data, members = trained.scaled(rows), trained.members
     recipe = completed_recipe(request, solver, len(rows))
     held_out = None

@@ -1,21 +1,26 @@
 """What an MLP fit leaves behind. Each part is made when it is first asked for, since the model
 and its intervals cost far more than one row of online learning."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from shallownet.arrays import Array
+from shallownet.errors import InputError
 from shallownet.families.apart import Apart
+from shallownet.families.mlp.held_out import by_refits
 from shallownet.families.mlp.net import Net
 from shallownet.families.mlp.request import Request, Trained
 from shallownet.families.mlp.summary import describe
-from shallownet.fitting.estimator import Schema
+from shallownet.fitting.estimator import DeferredModel, Schema
 from shallownet.fitting.monitor import Stop
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Model
-from shallownet.validation.held_out import wants_calibration
+from shallownet.functions.uncertainty import committee_uncertainty
+from shallownet.validation.calibrator import calibrated
+from shallownet.validation.held_out import HeldOut
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +32,6 @@ class Outcome:
     stop: Stop
     huber: bool
     rows: Dataset | None
-    calibrate: bool
     apart: Apart | None = None
 
     @classmethod
@@ -38,7 +42,7 @@ class Outcome:
         assert stop is not None
         if stop.reason == "max_iter" and request.max_iter is None and "limit" in stop.message:
             stop = Stop("max_iter", "more would not have paid on this data")
-        return cls(trained, schema, stop, request.recipe.loss == "huber", rows, wants_calibration())
+        return cls(trained, schema, stop, request.recipe.loss == "huber", rows)
 
     @property
     def lead(self) -> Net:
@@ -80,12 +84,31 @@ class Outcome:
         )
 
     @cached_property
-    def model(self) -> Model:
+    def deferred(self) -> DeferredModel:
         if self.schema.classes is not None or self.apart is not None:
-            return self.plain
-        return self.trained.with_intervals(self.plain, self.rows, self.calibrate)
+            return DeferredModel(self.plain)
+        if (held := self.trained.held_out()) is None:
+            return DeferredModel(self.plain)
+        calibrate = partial(_calibrated, self.trained, self.rows)
+        return DeferredModel(_with_disagreement(self.plain, held), calibrate)
 
     @cached_property
     def _unit(self) -> float:
         """From a loss on scaled targets to one in the user's units."""
         return float(np.mean(self.trained.target_spread ** (1 if self.huber else 2)))
+
+
+def _with_disagreement(model: Model, held: HeldOut) -> Model:
+    """Rough intervals: constant noise, and the nets' disagreement as the doubt about the curve."""
+    noise = np.mean(held.residuals**2, axis=0) / (1 + held.leverage.mean(axis=0))
+    return replace(model, uncertainty=committee_uncertainty(model.function, noise))
+
+
+def _calibrated(trained: Trained, rows: Dataset | None, model: Model) -> Model:
+    if trained.refit is not None and rows is not None:
+        with suppress(InputError):  # too few separate rows to hold any out
+            errors = by_refits(trained.members.nets[0], trained.scaled(rows), trained.refit)
+            trained = replace(trained, members=replace(trained.members, held_out=errors))
+    held = trained.held_out()
+    assert held is not None
+    return calibrated(_with_disagreement(model, held), held, rows or held.rows)

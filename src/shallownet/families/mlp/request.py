@@ -13,9 +13,7 @@ from shallownet.families.mlp.net import Recipe
 from shallownet.files import PathLike
 from shallownet.fitting.rows import Dataset
 from shallownet.fitting.scaling import Scaling
-from shallownet.functions import Function, Model
-from shallownet.functions.uncertainty import committee_uncertainty
-from shallownet.validation.calibrator import calibrated
+from shallownet.functions import Function
 from shallownet.validation.held_out import HeldOut
 
 FIRST_ORDER = ("sgd", "adam")
@@ -64,6 +62,7 @@ class Trained:
     solver: str
     unit_weight: float
     settled: bool = True  # false while a stream is too short to fix the scaling
+    refit: Recipe | None = None  # for the refits that must stand in for its training errors
 
     def scaled(self, rows: Dataset) -> Dataset:
         return self.scaling.apply(replace(rows, weights=rows.weights / self.unit_weight))
@@ -83,15 +82,10 @@ class Trained:
         held = replace(held[place[known]], rows=rows[known])
         return replace(self, members=replace(self.members, held_out=held))
 
-    def with_intervals(self, model: Model, training: Dataset | None, calibrate: bool) -> Model:
-        """Calibrated on the held-out errors. `training` rows are in the user's units."""
+    def held_out(self) -> HeldOut | None:
+        """The members' held-out errors in the user's units, if there are enough."""
         held = self.members.held_out
         if held is None or len(held.rows) < 2:
-            return model
-        rows = self.scaling.undo(held.rows)
-        held = HeldOut(
-            rows, self.scaling.undo(replace(held.rows, y=held.predictions)).y, held.leverage
-        )
-        noise = np.mean(held.residuals**2, axis=0) / (1 + held.leverage.mean(axis=0))
-        model = replace(model, uncertainty=committee_uncertainty(model.function, noise))
-        return calibrated(model, held, training or rows) if calibrate else model
+            return None
+        predictions = self.scaling.undo(replace(held.rows, y=held.predictions)).y
+        return HeldOut(self.scaling.undo(held.rows), predictions, held.leverage)

@@ -20,7 +20,7 @@ from shallownet.fitting.checks import (
     check_weights,
     column_names,
 )
-from shallownet.fitting.estimator import Regressor, transactional
+from shallownet.fitting.estimator import DeferredModel, Regressor, transactional
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Input, Model
 from shallownet.functions.inputs import default_names, require_finite
@@ -40,22 +40,13 @@ class _Learned:
     input_names: tuple[str, ...]
     target_names: tuple[str, ...] = ("y",)
     settings: Any = None
-    model: Model | None = None
-    calibration: Calibration | None = None
-
-    def finished_model(self) -> Model | None:
-        if (calibration := self.calibration) and (model := self.model):
-            self.model, self.calibration = calibration.applied_to(model), None
-        return self.model
-
-    def __getstate__(self) -> dict[str, Any]:
-        self.finished_model()  # so that no training rows are pickled
-        return vars(self)
+    model: DeferredModel | None = None
 
 
 class AdaptiveFilter(Regressor, ABC):
     """A linear regressor that goes on learning. A subclass supplies its stream and `fit`."""
 
+    has_fixed_form = True
     fit_intercept: bool
     _settings_of: Any  # reads the parameters that `_configure` passes on
     _learned: _Learned
@@ -70,12 +61,12 @@ class AdaptiveFilter(Regressor, ABC):
     def _check_streaming(self) -> None:
         """Refuse settings that only `fit` can honor, in a stream that starts without it."""
 
-    @property
-    def model_(self) -> Model:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def model_(self) -> Model:
         """The current weights as a Model, which later updates leave as it is."""
         check_is_fitted(self)
-        self._learned.model = self._learned.finished_model() or self._model()
-        return self._learned.model
+        self._learned.model = self._learned.model or DeferredModel(self._model())
+        return self._learned.model.finished()
 
     @property
     def coef_(self) -> Array:
@@ -124,7 +115,7 @@ class AdaptiveFilter(Regressor, ABC):
         output = stream.step(x, d, stream.state)
         if output != output:  # refused, with nothing changed: find out why
             return self._checked_step(x, d)
-        learned.model = learned.calibration = None
+        learned.model = None
         return output, d - output
 
     @transactional
@@ -180,7 +171,7 @@ class AdaptiveFilter(Regressor, ABC):
         if n_inputs != self.n_features_in_:
             raise InputError(f"This filter has {self.n_features_in_} inputs, not {n_inputs}.")
         stream = self._learned.stream.copy()
-        return self._use(replace(self._learned, stream=stream, model=None, calibration=None))
+        return self._use(replace(self._learned, stream=stream, model=None))
 
     def _use(self, learned: _Learned) -> Stream:
         if learned.settings != self._settings_of(self):
@@ -232,8 +223,7 @@ class AdaptiveFilter(Regressor, ABC):
         stream.assign(given_weights(coef, intercept, shape, stream.intercept, suffix)[0])
 
     def _finish(self, data: Dataset, origin: str) -> None:
-        self._learned.model = self._model(origin)
-        self._learned.calibration = Calibration.of(self, data)
+        self._learned.model = DeferredModel(self._model(origin), Calibration.of(self, data))
 
     def _model(self, origin: str = "") -> Model:
         learned, stream = self._learned, self._learned.stream

@@ -1,7 +1,6 @@
 """The intervals of an adaptive filter's `fit`: least squares' own, put to the calibrator."""
 
 import math
-from contextvars import Context
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +14,6 @@ from shallownet.functions import Function, Model, Uncertainty
 from shallownet.functions.combinators import constant
 from shallownet.functions.uncertainty import squared_norm
 from shallownet.validation.calibrator import MOST_ROWS, least_squares_intervals
-from shallownet.validation.held_out import wants_calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +26,6 @@ class Calibration:
     unfitted: Any
     sample: Dataset
     n_rows: int
-    wanted: bool
 
     @classmethod
     def of(cls, estimator: Any, data: Dataset) -> "Calibration":
@@ -36,9 +33,9 @@ class Calibration:
         # Indexing copies the rows, which the user may go on to overwrite.
         chosen = np.random.default_rng(0).choice(len(data), min(size, len(data)), replace=False)
         unfitted = type(estimator)(**estimator.get_params())
-        return cls(unfitted, data[np.sort(chosen)], len(data), wants_calibration())
+        return cls(unfitted, data[np.sort(chosen)], len(data))
 
-    def applied_to(self, model: Model) -> Model:
+    def __call__(self, model: Model) -> Model:
         rows, n = self.sample, self.n_rows
         rank, leverage = self._leverage()
         if n <= rank:
@@ -50,12 +47,7 @@ class Calibration:
             uncertainty=Uncertainty.of_least_squares(rows.X.shape[1], noise, n - rank, leverage),
             description=f"{model.description}\nResidual standard deviation: {noise[0]:.4g}.",
         )
-        if not self.wanted:
-            return model
-        # In an empty context, since whichever fit is running by now has no say in this one.
-        return Context().run(
-            least_squares_intervals, self.unfitted, model, rows, rows.weights.mean()
-        )
+        return least_squares_intervals(model, rows, rows.weights.mean(), self.unfitted)
 
     def _leverage(self) -> tuple[int, Function]:
         """The number of independent weights, and x -> the line's variance over the noise's."""

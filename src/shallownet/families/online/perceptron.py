@@ -119,7 +119,7 @@ class Perceptron(ScoringClassifier):
         learner = self._new_learner(scale, coef_init, intercept_init)
         rng = generator(self.random_state) if self.shuffle else None
         most = policy.perceptron_epochs(len(rows.X)) if self.max_iter == "auto" else self.max_iter
-        monitor = self._train(learner, rows, int(most), rng)
+        monitor = self._epochs(learner, rows, int(most), rng)
         unsettled = not self.converged_ and self.n_iter_ > 1
         ending = f"It stopped at epoch {self.n_iter_}: {monitor.finish().message}."
         self._publish(learner, schema, ending, "averaged" if unsettled else "classic")
@@ -145,12 +145,12 @@ class Perceptron(ScoringClassifier):
                 raise InputError("scale and fit_intercept can't change in mid-stream. Call fit.")
             rows = LabeledRows.checked(self, X, y, sample_weight, False, self.classes_)
             schema = replace(schema, inputs=schema.inputs + rows.inputs)
-        self._train(learner, rows, 1, None)
+        self._epochs(learner, rows, 1, None)
         self._publish(learner, schema, "It was trained by partial_fit.")
         return self
 
-    @property
-    def model_(self) -> Model:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def model_(self) -> Model:
         check_is_fitted(self)
         return self._outcome.model
 
@@ -228,7 +228,7 @@ class Perceptron(ScoringClassifier):
         shape = 1 if k == 2 else k, self.n_features_in_
         return Rosenblatt(given_weights(coef, intercept, shape, has_bias, suffix), has_bias, scale)
 
-    def _train(
+    def _epochs(
         self, learner: Rosenblatt, data: LabeledRows, max_iter: int, rng: np.random.Generator | None
     ) -> Monitor:
         rows = learner.scaled(data.X), data.labels, data.weights

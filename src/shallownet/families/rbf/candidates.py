@@ -9,7 +9,7 @@ from shallownet.families.rbf.estimator import RBFClassifier, RBFRegressor
 from shallownet.families.rbf.policy import FEW_ROWS
 
 
-def _tuned(fitted: Any) -> dict[str, Any]:
+def tuned_network(fitted: Any) -> dict[str, Any]:
     """The scales, width and size of a default network, unless it was tuned on so few rows that
     they would flatter the other folds."""
     default = (fitted.width, fitted.n_centers, fitted.refine_steps) == ("auto", "auto", 0)
@@ -26,7 +26,12 @@ def _tuned(fitted: Any) -> dict[str, Any]:
 def _network(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
     estimator = (RBFClassifier if size.classify else RBFRegressor)(**settings)
     inputs = "plain" if {"centers", "input_scales"} & set(settings) else "tamed"
-    traits: dict[str, Any] = {"costly": True, "blends": True, "knows_gaps": True, "tuned": _tuned}
+    traits: dict[str, Any] = {
+        "costly": True,
+        "blends": True,
+        "knows_gaps": True,
+        "tuned": tuned_network,
+    }
     return [Candidate("rbf", "rbf", estimator, Risk.LEVELS_OFF, inputs, **traits)]
 
 

@@ -1,11 +1,13 @@
 """Radial basis function networks with Gaussian units."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.utils import Tags, check_array
 
 from shallownet.arrays import Array
@@ -33,9 +35,11 @@ from shallownet.fitting.rows import Dataset, Rows
 from shallownet.functions import Affine, Model, Softmax
 from shallownet.functions.assessment import LIKE_ROWS
 from shallownet.validation import plan
-from shallownet.validation.calibrator import MOST_ROWS, calibrated
-from shallownet.validation.held_out import HeldOut, cross_validated, wants_calibration
+from shallownet.validation.calibrator import calibrated, calibrated_by_refits, calibration_rows
+from shallownet.validation.held_out import HeldOut
 from shallownet.validation.replicates import with_replicates
+
+_FEWEST_FOR_INTERVALS = 3
 
 
 class _RBF(Estimator):
@@ -66,6 +70,10 @@ class _RBF(Estimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    def _started(self) -> Deadline:
+        self._check_settings()
+        return Deadline(self.max_time)
+
     def _search(self, rows: Rows, schema: Schema, deadline: Deadline) -> RBFFit:
         rng = generator(self.random_state)
         settings = self._settings(len(schema.input_names))
@@ -89,7 +97,7 @@ class _RBF(Estimator):
     def hidden_activations(self, X: Any) -> list[Array]:
         """A list with the (n, centers) outputs of the one hidden layer."""
         rows = self._query(X)
-        return [self._gaussians(self.model_.matrix(rows))]
+        return [self._gaussians(self._plain_model.matrix(rows))]
 
     def _check_settings(self) -> None:
         check_number(self.n_centers, "n_centers", 1, MAX_CENTERS, integer=True, also=("auto",))
@@ -216,11 +224,24 @@ class RBFRegressor(Regressor, _RBF):
         Rows with the same one of `groups`, such as a specimen's, or with an `order` in time, get
         intervals that hold for a new group or for later rows.
         """
-        self._check_settings()
+        deadline = self._started()
         rows, schema = self._rows(X, y, sample_weight, groups, order)
-        if isinstance(rows, Dataset) and wants_calibration():
-            rows = with_replicates(rows)
-        deadline = Deadline(self.max_time)
+        rows = with_replicates(rows) if isinstance(rows, Dataset) else rows
+        result = self._network(rows, schema, deadline)
+        if apart := fitted_apart(self, rows, schema, attrgetter("_errors"), deadline):
+            self.estimators_, self.model_ = apart
+        elif len(result.sample) >= _FEWEST_FOR_INTERVALS:
+            self._calibrate_on_demand(self._calibration(result, rows))
+        return self
+
+    @property
+    def splits_targets(self) -> bool:
+        return self.n_centers == self.width == "auto" and str(self.centers) == "kmeans"
+
+    def _train(self, data: Dataset, schema: Schema) -> None:
+        self._network(data, schema, self._started())
+
+    def _network(self, rows: Rows, schema: Schema, deadline: Deadline) -> RBFFit:
         pooled = plan.pooled(rows) if isinstance(rows, Dataset) else rows
         result = self._search(pooled, schema, deadline)
         network, spread = result.network, result.targets.spread
@@ -235,34 +256,27 @@ class RBFRegressor(Regressor, _RBF):
         ]
         output = Affine(network.solution.weights, network.solution.bias)
         function = network.basis.features.then(output, result.targets.restorer())
-        model = schema.model(function, self._description(result, schema, quality))
-        model, apart = replace(model, holds_rows=result.holds_rows), None
+        rough = None
+        if len(result.sample) >= _FEWEST_FOR_INTERVALS:
+            rough = network.rough_intervals(result.sample, spread)[0]
+        model = schema.model(function, self._description(result, schema, quality), rough)
+        self.model_ = replace(model, holds_rows=result.holds_rows)
+        self.estimators_ = {}
         self._errors = network.left_out_mse
-        if self.n_centers == self.width == "auto" and str(self.centers) == "kmeans":
-            apart = fitted_apart(self, rows, schema, attrgetter("_errors"), deadline)
-        self.estimators_ = {} if apart is None else apart.estimators
-        self.model_ = self._calibrated(model, result, rows) if apart is None else apart.model
-        return self
+        return result
 
-    def _calibrated(self, model: Model, result: RBFFit, rows: Rows) -> Model:
+    def _calibration(self, result: RBFFit, rows: Rows) -> Callable[[Model], Model]:
         """Leave-one-out errors serve, unless rows are related or the tuning has learned them."""
         sample = result.sample
-        if len(sample) < 3:
-            return model
-        rough, residuals, leverage = result.network.rough_intervals(sample, result.targets.spread)
-        model = replace(model, uncertainty=rough)
-        if not wants_calibration():
-            return model
         related = isinstance(rows, Dataset) and plan.question(rows) != LIKE_ROWS
         in_time = self.stop_reason_ not in ("max_time", "interrupted")
         if in_time and (related or len(sample) < min(ROWS_PER_SETTING * result.tuned, FEW_ROWS)):
-            data = rows.sample(MOST_ROWS, np.random.default_rng(0))
-            return calibrated(
-                model, cross_validated(self, model, data, np.random.default_rng(0)), data
-            )
+            return partial(calibrated_by_refits, estimator=clone(self), data=calibration_rows(rows))
+        _, residuals, leverage = result.network.rough_intervals(sample, result.targets.spread)
         # Each setting that was tuned on these rows costs a degree of freedom.
         residuals *= np.sqrt(len(sample) / max(len(sample) - result.tuned, len(sample) / 4))
-        return calibrated(model, HeldOut(sample, sample.y - residuals, leverage), sample)
+        held = HeldOut(sample, sample.y - residuals, leverage)
+        return partial(calibrated, held=held, training=sample)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -284,9 +298,11 @@ class RBFClassifier(ProbabilisticClassifier, _RBF):
     @transactional
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit (n, d) inputs to (n,) labels."""
-        self._check_settings()
-        rows, schema = self._rows(X, y, sample_weight)
-        result = self._search(rows, schema, Deadline(self.max_time))
+        self._train(*self._rows(X, y, sample_weight))
+        return self
+
+    def _train(self, rows: Rows, schema: Schema) -> None:
+        result = self._search(rows, schema, self._started())
         network, shares = result.network, result.targets.mean
         self._check_goal(network.mse)
         sharpness = network.sharpness(result.sample)
@@ -300,4 +316,3 @@ class RBFClassifier(ProbabilisticClassifier, _RBF):
             function, self._description(result, schema, quality), probabilities=True
         )
         self.model_ = replace(self.model_, holds_rows=result.holds_rows)
-        return self

@@ -12,10 +12,12 @@ from shallownet.fitting.rows import Dataset
 from shallownet.functions import Radial
 from shallownet.solvers.lm import levenberg_marquardt
 from shallownet.solvers.normal import NormalEquations
+from shallownet.validation import plan
 
 #: centers × (inputs + 1)
 MAX_PARAMETERS = 3000
 _MIN_ROWS_TO_HOLD_OUT = 50
+_HELD_OUT_SHARE = 0.2
 _LOG_WIDTH_RANGE = 5.0
 
 
@@ -100,9 +102,8 @@ def refined(
 ) -> Radial:
     """The Gaussians at the step with the least error on a held-out fifth of the rows."""
     held_out = None
-    if len(data) >= _MIN_ROWS_TO_HOLD_OUT:
-        order = rng.permutation(len(data))
-        held_out, data = data[order[: len(data) // 5]], data[order[len(data) // 5 :]]
+    if len(np.unique(data.X, axis=0)) >= _MIN_ROWS_TO_HOLD_OUT:
+        data, held_out = plan.holdout(data, _HELD_OUT_SHARE, False, rng)
     # The penalty stays that of the start. The floor on it keeps merging centers from cancelling.
     floor = 1e-9 * np.sqrt(data.weights.sum()) * np.eye(len(radial.widths))
     problem = Refinement(data, radial, np.sqrt(alpha) * penalty_root(radial).T + floor)

@@ -53,32 +53,24 @@ class Coded:
         require_finite(matrix, names, allow_missing=True)
         return cls(matrix, inputs, is_named(X, names))
 
-    def without(self, column: int) -> "Coded":
-        inputs = self.inputs[:column] + self.inputs[column + 1 :]
-        return replace(self, matrix=np.delete(self.matrix, column, axis=1), inputs=inputs)
-
-    def described(self, data: Dataset) -> tuple[Input, ...]:
-        """The inputs with their ranges in these rows, and the median or mode that fills gaps."""
-        described = []
-        for each, column in zip(self.inputs, data.X.T, strict=True):
-            known = ~np.isnan(column) & (data.weights > 0)
-            values, mass = (column[known], data.weights[known]) if known.any() else np.eye(2)[:, 1:]
-            if each.categories:
-                codes = values.astype(int)
-                blank = BLANK in each.categories
-                typical = (
-                    each.categories.index(BLANK) if blank else np.bincount(codes, mass).argmax()
-                )
-                # Good and Turing: rare levels mean that more are to come.
-                rare = np.isin(np.bincount(codes), (1, 2)).any() and len(values) > _FEW_ROWS
-                described.append(replace(each, typical=float(typical), open_ended=bool(rare)))
+    @classmethod
+    def of_anything(cls, X: Any) -> "Coded":
+        """For columns that are only looked at: nothing is refused, and whatever isn't a number is
+        a category."""
+        if hasattr(X, "columns") and not hasattr(X, "iloc"):
+            X = {name: X[name].to_numpy() for name in X.columns}
+        frame = pd.DataFrame(X).infer_objects()
+        names = column_names(frame, frame.shape[1], "x")
+        matrix, inputs = np.empty(frame.shape), []
+        for j, name in enumerate(names):
+            column, labels = frame.iloc[:, j], ()
+            if types.is_numeric_dtype(column):
+                matrix[:, j] = column.to_numpy(dtype=float, na_value=np.nan)
             else:
-                ranked = np.argsort(values)
-                sums = np.cumsum(mass[ranked])
-                median = values[ranked[np.searchsorted(sums, sums[-1] / 2)]]
-                low, high = values.min(), values.max()
-                described.append(replace(each, low=low, high=high, typical=median))
-        return tuple(described)
+                codes, labels = pd.factorize(column)
+                matrix[:, j] = np.where(codes < 0, np.nan, codes)
+            inputs.append(Input(name, categories=tuple(map(str, labels))))
+        return cls(np.where(np.isinf(matrix), np.nan, matrix), tuple(inputs), hasattr(X, "keys"))
 
     def notes(self) -> list[str]:
         """What is done with categories and gaps."""
@@ -96,6 +88,29 @@ class Coded:
                 rule = "its commonest category" if count else "its median"
                 notes.append(f"Filled {counted(gaps, 'missing value')} in {name!r} with {rule}.")
         return notes
+
+
+def described(inputs: tuple[Input, ...], data: Dataset) -> tuple[Input, ...]:
+    """The inputs with their ranges in these rows, and the median or mode that fills gaps."""
+    found = []
+    for column, values in zip(inputs, data.X.T, strict=True):
+        known = ~np.isnan(values) & (data.weights > 0)
+        values, mass = (values[known], data.weights[known]) if known.any() else np.eye(2)[:, 1:]
+        if column.categories:
+            codes = values.astype(int)
+            typical = np.bincount(codes, mass).argmax()
+            if BLANK in column.categories:
+                typical = np.intp(column.categories.index(BLANK))
+            # Good and Turing: rare levels mean that more are to come.
+            rare = np.isin(np.bincount(codes), (1, 2)).any() and len(values) > _FEW_ROWS
+            open_ended = column.open_ended or bool(rare)
+            found.append(replace(column, typical=float(typical), open_ended=open_ended))
+        else:
+            ranked = np.argsort(values)
+            sums = np.cumsum(mass[ranked])
+            median = values[ranked[np.searchsorted(sums, sums[-1] / 2)]]
+            found.append(replace(column, low=values.min(), high=values.max(), typical=median))
+    return tuple(found)
 
 
 def blank_is_category(column: pd.Series) -> bool:

@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, get_tags
@@ -12,15 +14,16 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shallownet.arrays import Array
-from shallownet.families.table.coding import Coded
-from shallownet.families.table.features import Layout
-from shallownet.families.table.fit import fit_to_table
+from shallownet.families.table.coding import Coded, described
+from shallownet.families.table.features import Layout, features_of
+from shallownet.families.table.fit import behind, has_intercept
 from shallownet.fitting.checks import as_input_errors, check_groups, check_order, check_weights
-from shallownet.fitting.estimator import Estimator, transactional
+from shallownet.fitting.estimator import Estimator, fit_with_plan, transactional
 from shallownet.fitting.rows import Dataset
-from shallownet.functions import Model
+from shallownet.functions import Function, Model
 from shallownet.functions.inputs import plain
 from shallownet.tables.blocks import is_streamed
+from shallownet.validation.calibrator import calibration_rows
 from shallownet.validation.plan import rows_of
 from shallownet.validation.support import with_gaps, with_support
 
@@ -37,6 +40,12 @@ def _as_numbers(y: Any, n_rows: int, classify: bool) -> Array:
         if len(y) == n_rows and not np.iscomplexobj(y):
             return np.nan_to_num(rows_of(nothing, y, classify).y)
     return nothing
+
+
+def _calibrated(estimator: Any, features: Function, X: Array, rough: Model) -> Model:
+    """The estimator's own intervals, widened for gaps, and the support of the table's columns."""
+    model = replace(behind(features, rough.inputs, estimator.model_), by_name=rough.by_name)
+    return with_gaps(with_support(model, X), X)
 
 
 class TableEstimator(Estimator):
@@ -59,11 +68,13 @@ class TableEstimator(Estimator):
     def _score(self, X: Any, y: Any, sample_weight: Any) -> float:
         """A new category counts as a gap, so that a rare one can be held out."""
         rows, measure = self._query(X), accuracy_score if is_classifier(self) else r2_score
-        return float(measure(y, lenient(self.model_).predict(rows), sample_weight=sample_weight))
+        return float(
+            measure(y, lenient(self._plain_model).predict(rows), sample_weight=sample_weight)
+        )
 
     @property
     def _has_categories(self) -> bool:
-        return any(each.categories for each in self.model_.inputs)
+        return any(each.categories for each in self._plain_model.inputs)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -96,12 +107,16 @@ class Tabular(TableEstimator):
         n = len(coded.matrix)
         carried = check_weights(sample_weight, n), check_groups(groups, n), check_order(order, n)
         data = Dataset(coded.matrix, _as_numbers(y, n, is_classifier(self)), *carried)
-        fitted = fit_to_table(
-            clone(self.estimator), coded, y, data, Layout.of(data, coded.inputs, "plain")
+        inputs, estimator = described(coded.inputs, data), clone(self.estimator)
+        layout = Layout.of(data, inputs, "plain")
+        features = features_of(data, inputs, layout, has_intercept(estimator))
+        self.estimator_ = fit_with_plan(
+            estimator, pd.DataFrame(features.matrix, columns=features.names), y, data
         )
-        seen = coded.matrix[data.weights > 0]
-        self.estimator_ = fitted.estimator
-        self.model_ = with_gaps(with_support(fitted.model, seen), seen)
+        rough = behind(features.function, inputs, estimator.rough_model)
+        self.model_ = replace(rough, by_name=coded.by_name)
+        seen = calibration_rows(data[data.weights > 0]).X
+        self._calibrate_on_demand(partial(_calibrated, estimator, features.function, seen))
         if is_classifier(self):
             self.classes_ = self.estimator_.classes_
         return self
@@ -110,7 +125,7 @@ class Tabular(TableEstimator):
     def predict_proba(self, X: Any) -> Array:
         """(n, classes) probabilities, in the order of `classes_`."""
         rows = self._query(X)
-        return self.model_.predict_proba(rows)
+        return self._plain_model.predict_proba(rows)
 
     def predict_interval(
         self, X: Any, level: float = 0.95, *, of_mean: bool = False

@@ -3,11 +3,16 @@
 There are three styles:
 
 - plain: gaps are filled, and each category is an indicator.
-- tamed, for networks: also, long tails are drawn in, a gap is itself a feature where gaps are
-  common, and a column of many categories becomes the mean target of each.
+- tamed, for networks: also, long tails are drawn in, an input that spans decades is on a log scale,
+  a gap is itself a feature where gaps are common, and a column of many categories becomes the mean target of each.
 - ordered, for trees: like tamed, but numbers stay as they are, and fewer categories are many.
 """
 
+import os
+
+from shallownet.validation.levels import spans_decades
+
+ABL = set(os.environ.get("ABL", "").split(","))
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -182,6 +187,9 @@ def _long_tails(X: Array, inputs: tuple[Input, ...]) -> dict[int, tuple[float, f
     for j, each in enumerate(inputs):
         column = X[:: -(-len(X) // 5000), j]
         column = column[~np.isnan(column)]
+        if not each.categories and "log" not in ABL and spans_decades(column):
+            tails[j] = 0.0, float(column.min())
+            continue
         if each.categories or len(column) < 20 or len(np.unique(column)) < 5:
             continue
         low, lower, median, upper, high = np.quantile(column, [0, 0.1, 0.5, 0.9, 1])

@@ -170,8 +170,8 @@ class TDLambda(Estimator):
         """(n,) values of (n, d) states: `predict` up to rounding, but quick between updates."""
         return self._started().values(self._template.matrix(states))
 
-    @property
-    def model_(self) -> Model:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def model_(self) -> Model:
         """Built on demand, since most updates are followed by another."""
         network = self._started()
         if self._model is None:

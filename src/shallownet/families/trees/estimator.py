@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.utils import Tags
 
 from shallownet.errors import InputError
@@ -18,6 +18,7 @@ from shallownet.fitting.estimator import (
     Estimator,
     ProbabilisticClassifier,
     Regressor,
+    Schema,
     transactional,
 )
 from shallownet.fitting.monitor import Deadline
@@ -26,8 +27,7 @@ from shallownet.fitting.scaling import Moments
 from shallownet.functions import Affine, Function, Select, Softmax, Stage
 from shallownet.functions.combinators import joined
 from shallownet.validation import plan
-from shallownet.validation.calibrator import MOST_ROWS, calibrated
-from shallownet.validation.held_out import cross_validated, trial_fits, wants_calibration
+from shallownet.validation.calibrator import MOST_ROWS, calibrated_by_refits
 from shallownet.validation.replicates import with_replicates
 
 MOST_TREES = 20_000
@@ -72,15 +72,31 @@ class BoostedTrees(Estimator):
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, order: Any = None
     ) -> Self:
         """Fit (n, d) inputs to (n,) or (n, k) targets, or to (n,) labels."""
+        data, schema = self._dataset(X, y, sample_weight, groups, order)
+        if is_classifier(self):
+            self._train(data, schema)
+            return self
+        data, deadline = with_replicates(data.merged()), self._started()
+        self._train(data, schema)
+        if deadline.check() is None:
+            directions = check_directions(self.monotonic_cst, schema.input_names, None)
+            same = clone(self).set_params(
+                n_trees=self.n_trees_, monotonic_cst=directions or None, max_time=None
+            )
+            rows = data.sample(policy.PARTS * MOST_ROWS, np.random.default_rng(0))
+            self._calibrate_on_demand(partial(calibrated_by_refits, estimator=same, data=rows))
+        return self
+
+    def _started(self) -> Deadline:
         check_number(self.n_trees, "n_trees", 1, MOST_TREES, integer=True, also=["auto"])
         check_number(self.max_time, "max_time", closed="neither", also=[None])
         check_flag(self.random_splits, "random_splits")
-        deadline, rng = Deadline(self.max_time), generator(self.random_state)
-        data, schema = self._dataset(X, y, sample_weight, groups, order)
+        return Deadline(self.max_time)
+
+    def _train(self, data: Dataset, schema: Schema) -> None:
+        grown = partial(self._grown, deadline=self._started(), rng=generator(self.random_state))
+        data = data.merged()
         d, k = data.X.shape[1], data.y.shape[1]
-        recurring = float(plan.recurring(data.sample(policy.TUNING_ROWS, rng)).mean())
-        data = data if recurring else data.merged()
-        grown = partial(self._grown, recurring=recurring, deadline=deadline, rng=rng)
         directions = check_directions(self.monotonic_cst, schema.input_names, schema.classes)
         self.n_trees_ = 0
         if is_classifier(self):
@@ -89,29 +105,20 @@ class BoostedTrees(Estimator):
             odds = [Affine(np.eye(2)[1:], np.zeros(2))] * (k == 2)
             function = Function(d, (*grown(data, directions), *odds, Softmax()))
         else:
-            data = with_replicates(data) if wants_calibration() else data
             scale = Moments.of(data.y, data.weights)
             columns = np.hsplit(scale.standardizer().forward(data.y), k)
             stages = [grown(replace(data, y=y), directions) for y in columns]
             function = joined(*(Function(d, each) for each in stages)).then(scale.restorer())
         kind = " with random splits" if self.random_splits else ""
-        text = f"{self.n_trees_:,} boosted trees{kind}" + " for each output" * (
-            k > 1 + is_classifier(self)
-        )
+        text = f"{self.n_trees_:,} boosted trees{kind}"
+        if k > (2 if is_classifier(self) else 1):
+            text += " for each output"
         self.model_ = schema.model(function, text, probabilities=is_classifier(self))
-        if not is_classifier(self) and wants_calibration():
-            same = type(self)(**self.get_params() | {"n_trees": self.n_trees_, "max_time": None})
-            same.monotonic_cst = directions or None
-            rows = data.sample(5 * MOST_ROWS, rng)
-            held = None if deadline.check() else cross_validated(same, self.model_, rows, rng)
-            self.model_ = calibrated(self.model_, held, rows)
-        return self
 
     def _grown(
         self,
         data: Dataset,
         directions: tuple[int, ...],
-        recurring: float,
         deadline: Deadline,
         rng: np.random.Generator,
     ) -> tuple[Stage, ...]:
@@ -120,7 +127,7 @@ class BoostedTrees(Estimator):
             widened = _with_line(data)
             before, data = widened.stages, replace(data, X=widened(data.X))
         (n, d), k = data.X.shape, data.y.shape[1]
-        parameters = policy.parameters(n, d, k, self.random_splits, recurring)
+        parameters = policy.parameters(n, d, k, self.random_splits)
         parameters["seed"] = int(rng.integers(2**31 - 1))
         if any(directions):
             parameters["monotone_constraints"] = list(directions)
@@ -145,8 +152,8 @@ def _with_line(data: Dataset) -> Function:
     """The inputs, and then a ridge regression's outputs: a slope costs trees many steps."""
     d, rows = data.X.shape[1], data.sample(policy.TUNING_ROWS, np.random.default_rng(0))
     y = rows.y[:, 1:] if rows.y.shape[1] == 2 else rows.y
-    with trial_fits():
-        line = LeastSquares(1, "loo").fit(rows.X, y, rows.weights).function_
+    rows = replace(rows, y=y)
+    line = LeastSquares(1, "loo").train(rows, Schema.of(rows)).function
     return joined(Function(d, (Select(np.arange(d)),)), line)
 
 

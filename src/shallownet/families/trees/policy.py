@@ -15,28 +15,20 @@ MOST_ROUNDS = 1000
 MOST_NODES = 100_000  # about 3 MB of a model file
 MORE_FOR_ALL_ROWS = 1.1
 _MANY_INPUTS = 25
-_OFTEN_RECURRING = 0.1
 _SEARCHES = 5000  # the most leaves times inputs in one tree
 _CURVATURE_OF_LOG_LOSS = 0.2  # p(1 − p) of a typical row, against which the penalty is weighed
 
 
-def parameters(
-    n_rows: int, n_inputs: int, n_columns: int, random_splits: bool, recurring: float = 0.0
-) -> dict[str, Any]:
+def parameters(n_rows: int, n_inputs: int, n_columns: int, random_splits: bool) -> dict[str, Any]:
     """LightGBM's settings, for one target or for `n_columns` classes.
 
     The two kinds are made to differ, so that they blend well: shallow trees that each see half
-    the inputs, and deep ones whose random thresholds make them smooth. If the share of
-    `recurring` rows is large, the deep ones get room to recall single rows.
+    the inputs, and deep ones whose random thresholds make them smooth.
     """
-    recalls = random_splits and recurring > _OFTEN_RECURRING
-    wanted = (
-        min(n_rows / 5, 300) if recalls else min((4 if random_splits else 0.6) * n_rows**0.5, 128)
-    )
+    wanted = min((4 if random_splits else 0.6) * n_rows**0.5, 128)
     leaves = int(max(min(wanted, max(_SEARCHES / n_inputs, 8)), 4))
-    nodes, penalty = (1.5 * MOST_NODES, 0.1) if recalls else (MOST_NODES, 1.0)
     trees_a_round = n_columns if n_columns > 2 else 1
-    rounds = min(MOST_ROUNDS, max(int(nodes) // (2 * leaves * trees_a_round), 2 * ROUND))
+    rounds = min(MOST_ROUNDS, max(MOST_NODES // (2 * leaves * trees_a_round), 2 * ROUND))
     # Histograms take most of the time: one for each leaf and input.
     coarse = random_splits or n_inputs > _MANY_INPUTS
     bins = min(max(n_rows // (2 * n_inputs), 63) if coarse else max(n_rows // 4, 255), 1023)
@@ -47,7 +39,7 @@ def parameters(
         "max_depth": 20 if random_splits else max(5, round(2 * math.log2(leaves)) - 4),
         "min_data_in_leaf": 1,
         "min_data_in_bin": 1,
-        "lambda_l2": penalty * (1.0 if n_columns == 1 else _CURVATURE_OF_LOG_LOSS),
+        "lambda_l2": 1.0 if n_columns == 1 else _CURVATURE_OF_LOG_LOSS,
         "extra_trees": random_splits,
         "feature_fraction_bynode": 1.0 if random_splits or n_inputs <= 2 else 0.5,
         "max_bin": bins,

@@ -1,4 +1,4 @@
-"""Who races: the candidates of the families that suit what the user asked for."""
+"""The candidates of the families that suit what the user asked for."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,12 +8,15 @@ from sklearn.base import clone
 from shallownet.errors import InputError
 from shallownet.families.candidate import Candidate, Family, TableSize
 from shallownet.families.registry import FAMILIES
+from shallownet.families.table.coded_table import CodedTable
 from shallownet.fitting.checks import check_choice
+from shallownet.validation import plan
 
 
 @dataclass(frozen=True)
-class Wishes:
-    """What narrows the field. With `families` of None, all that suit take part."""
+class RaceRules:
+    """What narrows the choice. With `families` of None, all that suit take part. An `only`
+    candidate, such as a formula or the user's estimator, takes the place of all families."""
 
     families: tuple[str, ...] | None
     settings: dict[str, dict[str, Any]]
@@ -24,6 +27,21 @@ class Wishes:
     max_bytes: int | None
     seed: int
     n_jobs: int | None
+    only: Candidate | None = None
+
+    @property
+    def form_is_given(self) -> bool:
+        """Whether the user chose the kind of model, and so vouches for it where there is no data."""
+        return self.only is not None or (self.families is not None and len(self.families) == 1)
+
+    @property
+    def splits_targets(self) -> bool:
+        """Whether each target may have its own race, so that a noisy one can't spoil an exact one.
+        A line gains nothing by that, and a budget or a given size is for one model."""
+        if self.only is not None:
+            return not self.only.whole_first and bool(self.only.estimator.splits_targets)
+        fixes_size = self.form_is_given and any(self.settings.values())
+        return not (self.streamed or self.max_bytes or fixes_size or self.families == ("linear",))
 
     def objection(self, family: Family, classify: bool) -> str | None:
         if not (family.regression or classify):
@@ -40,39 +58,49 @@ class Wishes:
         return None
 
 
-def field(wishes: Wishes, size: TableSize) -> list[Candidate]:
+def candidates_for(rules: RaceRules, size: TableSize) -> list[Candidate]:
     """Settings are checked now, for in the race a bad one would only look like a failure."""
-    if wishes.families == ():
+    if rules.only is not None:
+        return [rules.only]
+    if rules.families == ():
         raise InputError("families is empty. Name at least one, or pass None for all.")
-    for name in *(wishes.families or ()), *wishes.settings:
+    for name in *(rules.families or ()), *rules.settings:
         check_choice(name, "family", FAMILIES)
-    for name, given in wishes.settings.items():
+    for name, given in rules.settings.items():
         if given and not FAMILIES[name].settings:
             raise InputError(f"The {name} family takes no settings.")
         for key in given:
             check_choice(key, f"{name} setting", FAMILIES[name].settings)
-    for name in wishes.families or ():
-        if objection := wishes.objection(FAMILIES[name], size.classify):
+    for name in rules.families or ():
+        if objection := rules.objection(FAMILIES[name], size.classify):
             raise InputError(f"{name} {objection}.")
     families = [
         family
         for family in FAMILIES.values()
-        if (family.name in wishes.families if wishes.families else family.automatic)
-        and not wishes.objection(family, size.classify)
+        if (family.name in rules.families if rules.families else family.automatic)
+        and not rules.objection(family, size.classify)
     ]
-    most = wishes.max_bytes and wishes.max_bytes // 4
+    most = rules.max_bytes and rules.max_bytes // 4
     size = replace(size, alone=len(families) == 1, most_numbers=most)
-    found = [c for f in families for c in f.candidates(size, wishes.settings.get(f.name, {}))]
-    if wishes.streamed or wishes.max_bytes:
+    found = [c for f in families for c in f.candidates(size, rules.settings.get(f.name, {}))]
+    if rules.streamed or rules.max_bytes:
         kept = [c for c in found if not (c.blends and not c.costly)]
         found = [replace(c, inputs="plain", blends=False, resumed=None) for c in kept]
-    return [_seeded(each, wishes) for each in found]
+    return [_seeded(candidate, rules) for candidate in found]
 
 
-def baseline(wishes: Wishes, size: TableSize) -> Candidate:
+def baseline(rules: RaceRules, size: TableSize) -> Candidate:
     """Least squares, or logistic regression."""
     family = FAMILIES["logistic" if size.classify else "linear"]
-    return _seeded(family.candidates(size, {})[0], wishes)
+    return _seeded(family.candidates(size, {})[0], rules)
+
+
+def size_of(table: CodedTable) -> TableSize:
+    """Copies of a row count once, and so do the replicates of one setting."""
+    data = table.data
+    width = sum(len(column.categories) or 1 for column in table.inputs)
+    distinct = int(plan.units(replace(data, groups=None)).max()) + 1
+    return TableSize(min(distinct, len(plan.pooled(data))), width, data.y.shape[1], table.classify)
 
 
 def on_scale(candidate: Candidate, transform: str) -> Candidate:
@@ -83,8 +111,8 @@ def on_scale(candidate: Candidate, transform: str) -> Candidate:
     return replace(candidate, name=name, transform=transform)
 
 
-def _seeded(candidate: Candidate, wishes: Wishes) -> Candidate:
-    shared = {"random_state": wishes.seed, "n_jobs": wishes.n_jobs}
+def _seeded(candidate: Candidate, rules: RaceRules) -> Candidate:
+    shared = {"random_state": rules.seed, "n_jobs": rules.n_jobs}
     known = candidate.estimator.get_params(deep=False)
     settings = {key: value for key, value in shared.items() if key in known}
     return replace(candidate, estimator=clone(candidate.estimator).set_params(**settings))

@@ -1,0 +1,139 @@
+"""The course of a race: cheap candidates first, which show what the costly ones must do."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from shallownet import progress
+from shallownet.errors import InputError
+from shallownet.families.candidate import Candidate, Risk
+from shallownet.families.table import transforms
+from shallownet.fitting.monitor import Deadline
+from shallownet.selection import policy
+from shallownet.selection.candidates import baseline, candidates_for, on_scale, size_of
+from shallownet.selection.leaderboard import leaderboard
+from shallownet.selection.policy import ABL
+from shallownet.selection.race import Entry, OverBudget, Race
+
+
+def run_race(race: Race, deadline: Deadline, extra: Sequence[Candidate] = ()) -> Entry:
+    """Race the candidates that the rules allow, and the `extra` ones as they are.
+
+    Returns the entry of the linear baseline, which meets every fold.
+    """
+    size = size_of(race.table)
+    candidates = candidates_for(race.rules, size)
+    scales = _scales(race, candidates)
+    compares = len(candidates) + len(extra) > 1
+    n_folds = race.folds_for(policy.ENOUGH_TO_CHOOSE if compares else policy.ENOUGH_TO_ESTIMATE)
+    line = baseline(race.rules, size)
+    twins = [c for c in candidates if c.name == line.name and "none" in scales]
+    first = race.entry(twins[0] if twins else line, contends=False)
+    cheap = [
+        race.entry(on_scale(candidate, scale))
+        for scale in scales
+        for candidate in candidates
+        if not candidate.costly and (scale == "none" or _suits_a_scale(candidate))
+        if not (candidate is first.candidate and scale == "none")
+    ]
+    with progress.stage("", 0, 0.15):
+        race.run([first], n_folds, deadline)
+        first.contends = bool(twins)
+        race.run(cheap, min(n_folds, race.folds_for(policy.ENOUGH_FOR_A_SCALE)), deadline)
+    if _solved(race):  # so far
+        race.run([], n_folds, deadline)
+    if not _solved(race):
+        _post(race)
+        scale = _best_scale(race, scales) if race.running else scales[0]
+        costly = [on_scale(candidate, scale) for candidate in candidates if candidate.costly]
+        few = min(n_folds, race.folds_for(policy.ENOUGH_TO_ESTIMATE))
+        with progress.stage("", 0.15, 0.55):
+            race.run([race.entry(candidate) for candidate in (*costly, *extra)], few, deadline)
+        _post(race)
+        with progress.stage("", 0.55, 1):
+            race.run([], _train_longer(race, n_folds, deadline), deadline)
+    if not race.contenders:
+        failures = [entry.failure for entry in race.entries if entry.contends and entry.failure]
+        if race.rules.max_bytes:
+            raise OverBudget(f"No model of these inputs fits in {race.rules.max_bytes:,} bytes.")
+        if not failures:
+            raise InputError("None of these families suits a table of this size. Add another.")
+        raise failures[0]
+    return first
+
+
+def _suits_a_scale(candidate: Candidate) -> bool:
+    """Transformed back, a line grows without bound, and one far row would spoil its blend."""
+    return candidate.risk > Risk.CONSTANT and not candidate.blends
+
+
+def _post(race: Race) -> None:
+    if race.contenders:
+        progress.standings(leaderboard(race))
+
+
+def _scales(race: Race, candidates: list[Candidate]) -> list[str]:
+    """A line or polynomial that was asked for by name is fitted to the target as it is."""
+    if race.rules.transform != "auto":
+        return [race.rules.transform]
+    flexible = any(candidate.costly for candidate in candidates)
+    if race.table.classify or race.rules.streamed or not flexible:
+        return ["none"]
+    return ["none", *transforms.worth_trying(race.table.data.y)]
+
+
+def _solved(race: Race) -> bool:
+    return race.least_loss(race.contenders) < policy.SOLVED
+
+
+def _best_scale(race: Race, scales: list[str]) -> str:
+    """A transform must make the errors more even, without making the cheap fits worse."""
+    if len(scales) == 1:
+        return scales[0]
+    scorer, scale = race.scorer(), scales[1]
+    outputs = min((entry.outputs(scorer.n_folds) for entry in race.running), key=scorer.loss)
+    before, after = (transforms.misfit(name, scorer.data.y, outputs) for name in scales)
+    if (before - after) * scorer.n_units <= policy.EVIDENCE_FOR_TRANSFORM:
+        return "none"
+    if not any(entry.candidate.transform == scale for entry in race.entries):
+        return scale
+    plain, scaled = (
+        race.least_loss([entry for entry in race.running if entry.candidate.transform == name])
+        for name in scales
+    )
+    return scale if scaled <= policy.PRICE_OF_TRANSFORM * plain else "none"
+
+
+def _train_longer(race: Race, n_folds: int, deadline: Deadline) -> int:
+    """With little noise, a few quick steps say little of what a network can reach.
+
+    Returns the folds that are worth running: no further ones if they are slow, and the final fit
+    will start afresh.
+    """
+    best = race.least_loss(race.contenders)
+    if not policy.SOLVED < best < policy.LITTLE_NOISE or "longer" in ABL:
+        return n_folds
+    for entry in [entry for entry in race.entries if entry.candidate.thorough and entry.fits]:
+        count = min(len(entry.fits), race.n_folds)
+        own = race.scorer(count).loss(entry.outputs(count))
+        hopeless = best > policy.PRECISE and own > policy.OUT_OF_REACH * best
+        if hopeless or _at_the_noise(race, entry, own) or deadline.check():
+            continue
+        candidate = entry.candidate
+        assert candidate.thorough is not None
+        settings = candidate.thorough(best < policy.NOISE_FREE)
+        if best < policy.SLOW_TO_LEARN:
+            candidate, n_folds = replace(candidate, resumed=None), race.n_folds
+        race.succeed(entry, race.entry(candidate, settings), n_folds, deadline)
+    return n_folds
+
+
+def _at_the_noise(race: Race, entry: Entry, own: float) -> bool:
+    """Whether its training has stalled, at the error that the other smooth models end at too."""
+    if "at_noise" in ABL:
+        return False
+    losses = entry.fits[0].fitted.estimator.history_["loss"]
+    peers = [e for e in race.running if e.candidate.knows_gaps]
+    stalled = losses[-1] > (1 - policy.STALLED) * losses[len(losses) // 2]
+    return bool(stalled and abs(np.log(own / race.least_loss(peers) + 1e-300)) < policy.SAME_ERROR)

@@ -1,0 +1,308 @@
+"""The one summary of a judged model, which the terminal, JSON, the report and the app render."""
+
+import io
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shallownet.functions import Assessment, Model
+from shallownet.functions.assessment import LIKE_ROWS, NEW_GROUP, QUESTION_TEXTS
+from shallownet.functions.inputs import is_missing
+from shallownet.tables.cells import counted
+from shallownet.tables.units import labelled
+
+METRICS = {"rmse": "RMSE", "error_rate": "error rate"}
+MAX_TABLE_ROWS = 100
+_LINE_WIDTH = 96
+
+
+class Score(NamedTuple):
+    value: str
+    meaning: str
+
+
+class Undoable(NamedTuple):
+    """A decision in words, with the options that undo it, as a user would type them."""
+
+    text: str
+    undo: str
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """Cells as text. `numeric` flags the columns to align right, and `left_out` counts rows."""
+
+    header: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]
+    left_out: int = 0
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, digits: int = 4) -> "TextTable":
+        if frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index):
+            frame = frame.reset_index(names=frame.index.name or "", allow_duplicates=True)
+        shown = frame.iloc[:MAX_TABLE_ROWS]
+        return cls(
+            [str(name).replace("_", " ") for name in frame.columns],
+            [[cell(value, digits) for value in row] for row in shown.itertuples(index=False)],
+            [kind.kind in "iuf" for kind in frame.dtypes],
+            len(frame) - len(shown),
+        )
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.rows, columns=self.header)
+
+    def text(self) -> str:
+        from rich.console import Console
+        from rich.table import Table
+        from rich.text import Text
+
+        table = Table(box=None, pad_edge=False)
+        for title, numeric in zip(self.header, self.numeric, strict=True):
+            table.add_column(Text(title), justify="right" if numeric else "left")
+        for row in self.rows:
+            table.add_row(*map(Text, row))  # as Text, a user's [brackets] are no markup
+        out = io.StringIO()
+        Console(file=out, width=10_000, color_system=None, force_jupyter=False).print(table)
+        lines = [line.rstrip() for line in out.getvalue().splitlines()]
+        return "\n".join([*lines, f"and {self.left_out:,} more"] if self.left_out else lines)
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """A model's claim in words. Each target is given in its own units, and none are pooled.
+
+    Attributes:
+        tested_on: the rows behind the claim: "held-out", or "training" if none were held out.
+    """
+
+    model: Model
+    claim: Assessment
+    decisions: Sequence[Undoable] = ()
+    tested_on: str = "held-out"
+
+    @classmethod
+    def of(cls, model: Model, decisions: Sequence[Undoable] = ()) -> "Summary | None":
+        return None if model.assessment is None else cls(model, model.assessment, decisions)
+
+    @property
+    def label(self) -> str:
+        """The verdict in a word or two, or for several targets how many have each."""
+        labels = self.claim.verdicts
+        if len(set(labels)) < 2:
+            return self.claim.verdict
+        return ", ".join(f"{labels.count(label)} {label}" for label in dict.fromkeys(labels))
+
+    @property
+    def explanation(self) -> str:
+        """The verdict's text, for below a heading that says its label."""
+        return self.claim.verdict_text.removeprefix(f"{self.claim.verdict.capitalize()}. ")
+
+    @property
+    def measure(self) -> str:
+        words = [self.tested_on, METRICS[self.claim.metric]]
+        return " ".join(["weighted", *words] if self.claim.weighted else words)
+
+    @property
+    def errors(self) -> list[str]:
+        """Each target's error, with its unit."""
+        return self._figures(self.claim.errors)
+
+    @property
+    def scores(self) -> list[Score]:
+        """The leading figures of a single target."""
+        if len(self.model.targets) > 1:
+            return []
+        claim, name, classify = self.claim, METRICS[self.claim.metric], self._classify
+        scores = [Score(self.errors[0], self.measure)]
+        if claim.baseline_errors:
+            scores.append(
+                Score(self._figures(claim.baseline_errors)[0], f"{name} of a linear model")
+            )
+        if any(claim.guess_errors):
+            guess = "the commonest class" if classify else "the mean"
+            scores.append(
+                Score(self._figures(claim.guess_errors)[0], f"{name} of guessing {guess}")
+            )
+        if any(claim.guess_errors) and not classify:
+            scores.append(Score(self._r2[0], "R²"))
+        if claim.n_set_aside:
+            noun = "row" if claim.n_set_aside == 1 else "rows"
+            scores.append(Score(f"{claim.n_set_aside:,}", f"{noun} set aside"))
+        return scores
+
+    @property
+    def by_target(self) -> TextTable | None:
+        """The same for several targets, a row for each."""
+        claim, targets = self.claim, self.model.targets
+        if len(targets) == 1:
+            return None
+        figures = {
+            self.measure: claim.errors,
+            "linear baseline": claim.baseline_errors,
+            "on like rows": claim.like_rows_errors,
+            "in a new group": claim.new_group_errors,
+        }
+        columns = {"target": [name.strip() for name in targets]}
+        columns |= {name: self._figures(errors) for name, errors in figures.items() if errors}
+        if claim.guess_errors:
+            columns["R²"] = self._r2
+        if claim.verdicts:
+            columns["verdict"] = list(claim.verdicts)
+        rows = [list(row) for row in zip(*columns.values(), strict=False)]
+        numeric = [name not in ("target", "verdict") for name in columns]
+        return TextTable(
+            list(columns), rows[:MAX_TABLE_ROWS], numeric, max(len(rows) - MAX_TABLE_ROWS, 0)
+        )
+
+    @property
+    def question(self) -> str:
+        """Which new data the error holds for, and for one target the error on the other kind."""
+        claim = self.claim
+        if self.tested_on != "held-out":
+            return ""
+        text = (
+            claim.reason
+            or f"The error is that on {QUESTION_TEXTS.get(claim.question, claim.question)}."
+        )
+        for question, errors in (
+            (LIKE_ROWS, claim.like_rows_errors),
+            (NEW_GROUP, claim.new_group_errors),
+        ):
+            if len(errors) == 1:
+                text += f" On {QUESTION_TEXTS[question]}, it is {self._figures(errors)[0]}."
+        return text
+
+    def text(self) -> str:
+        """For a terminal."""
+        claim, rows = self.claim, counted(self.claim.n_rows, "row")
+        if claim.n_set_aside:
+            rows += f", with {claim.n_set_aside:,} more set aside"
+        measure = self.measure[0].upper() + self.measure[1:]
+        if (table := self.by_target) is not None:
+            lines = [f"{measure} on {rows}", table.text()]
+        else:
+            lines = [f"{measure}: {self.errors[0]} on {rows}"]
+            kind = " (logistic regression)" if self._classify else ""
+            lines += [
+                f"Linear baseline: {shown}{kind}" for shown in self._figures(claim.baseline_errors)
+            ]
+        parts = ["\n".join([*lines, wrapped(self.question)]), wrapped(claim.verdict_text)]
+        return "\n\n".join(filter(None, [*parts, decisions_text(self.decisions)]))
+
+    def document(self) -> dict[str, Any]:
+        """For JSON. The keys without "by_target" pool several targets."""
+        claim, targets = self.claim, self.model.targets
+
+        def by_target(values: Sequence[Any]) -> dict[str, Any]:
+            return dict(zip(targets, values, strict=False)) if len(targets) > 1 else {}
+
+        return {
+            "held_out_error": claim.error,
+            "held_out_error_by_target": by_target(claim.errors),
+            "weighted": claim.weighted,
+            "question": claim.question,
+            "like_rows_error": claim.like_rows_error,
+            "like_rows_error_by_target": by_target(claim.like_rows_errors),
+            "new_group_errors": claim.new_group_errors,
+            "baseline_error": claim.baseline_error,
+            "baseline_error_by_target": by_target(claim.baseline_errors),
+            "held_out_rows": claim.n_rows,
+            "verdict": claim.verdict,
+            "verdict_by_target": by_target(claim.verdicts),
+            "verdict_text": claim.verdict_text,
+        }
+
+    @property
+    def _classify(self) -> bool:
+        return self.claim.metric == "error_rate"
+
+    @property
+    def _r2(self) -> list[str]:
+        pairs = zip(self.claim.errors, self.claim.guess_errors, strict=True)
+        shares = [
+            1 - (error / guess) ** 2 if error < 1e100 * guess else math.nan
+            for error, guess in pairs
+        ]
+        return [f"{share:.4f}" if share > -10 else cell(share) for share in shares]
+
+    def _figures(self, errors: Sequence[float]) -> list[str]:
+        pairs = zip(errors, target_units(self.model), strict=False)
+        return [figure(error, self.claim.metric, unit) for error, unit in pairs]
+
+
+def leaderboard_table(board: pd.DataFrame | None, classify: bool) -> TextTable | None:
+    """The candidates with their errors, written as in the headline. None if there was no choice."""
+    if board is None or board["model"].nunique() < 2:
+        return None
+    metric = "error_rate" if classify else "rmse"
+    board = board[sorted(board, key=lambda name: name != "target")].copy()
+    if "weight" in board:
+        share = board.pop("weight").map("{:.0%} of the blend".format)
+        board["status"] = board["status"].mask(board["status"] == "in the blend", share)
+    if "note" in board:
+        pairs = zip(board["status"], board.pop("note"), strict=True)
+        board["status"] = ["; ".join(filter(None, pair)) for pair in pairs]
+    table = TextTable.of(board.reset_index(drop=True))
+    for j, name in enumerate(board):
+        if name in ("error", "stderr"):
+            table.header[j] = METRICS[metric] if name == "error" else "std. error"
+            for row, value in zip(table.rows, board[name], strict=False):
+                row[j] = figure(value, metric)
+    return table
+
+
+def decisions_text(decisions: Sequence[Undoable]) -> str:
+    lines = [
+        textwrap.fill(
+            f"{text} To undo: {undo}",
+            _LINE_WIDTH,
+            initial_indent="- ",
+            subsequent_indent="  ",
+            break_on_hyphens=False,
+        )
+        for text, undo in decisions
+    ]
+    return "\n".join(["Decided for you:", *lines]) if lines else ""
+
+
+def table_text(heading: Sequence[str], rows: Iterable[Sequence[str]], words: bool = True) -> str:
+    """Numbers in columns, between labels on the left and, if `words`, remarks on the right."""
+    numeric = [0 < j < len(heading) - words for j in range(len(heading))]
+    return TextTable(list(heading), [list(row) for row in rows], numeric).text()
+
+
+def wrapped(text: str) -> str:
+    lines = text.splitlines()
+    return "\n".join(textwrap.fill(line, _LINE_WIDTH, break_on_hyphens=False) for line in lines)
+
+
+def figure(value: float | None, metric: str = "rmse", unit: str = "") -> str:
+    if value is None or math.isnan(value):
+        return ""
+    return f"{value:.2%}" if metric == "error_rate" else f"{cell(float(value))} {unit}".strip()
+
+
+def cell(value: Any, digits: int = 4) -> str:
+    if is_missing(value):
+        return "–"
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        rounded = float(f"{value:.{digits}g}")
+        return f"{rounded:.7g}"
+    return str(value)
+
+
+def target_units(model: Model) -> tuple[str, ...]:
+    return model.target_units or ("",) * len(model.targets)
+
+
+def targets_text(model: Model) -> str:
+    return ", ".join(map(labelled, map(str.strip, model.targets), target_units(model)))

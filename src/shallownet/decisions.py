@@ -50,6 +50,14 @@ def decisions_to(record: list[Decision]) -> Iterator[None]:
         _record.reset(token)
 
 
+def announce(finding: Decision | str) -> None:
+    """`decide` a guess, or `notice` what is none."""
+    if isinstance(finding, Decision):
+        decide(finding)
+    else:
+        notice(finding)
+
+
 def decide(decision: Decision) -> None:
     """Tell the user at once, and keep the decision for the fit that it belongs to."""
     record = _record.get()

@@ -232,6 +232,6 @@ progress.report = press_ctrl_c_in_mid_training
 sys.exit(cli.main(["fit", "big.csv", "--model", sys.argv[1], "--out", "m.json"]))
 """
     fit = subprocess.run([sys.executable, "-c", script, model], capture_output=True, text=True)
-    assert fit.returncode == 0
+    assert fit.returncode == 130
     assert "Interrupted: saved the best model so far to m.json" in fit.stderr
     assert np.std(sn.load("m.json").predict(X) - y) < 0.5 * y.std()

@@ -72,7 +72,7 @@ def test_mapminmax_gives_the_training_range(tmp_path):
     text = re.sub(r"x1_step1.gain = .*", "x1_step1.gain = [0.00333333333333333;2;1];", source())
     text = re.sub(r"x1_step1.xoffset = .*", "x1_step1.xoffset = [300;0;-1];", text)
     ranges = [(each.low, each.high) for each in imported(tmp_path, text).inputs]
-    assert ranges == [(300, pytest.approx(900)), (0, 1), (-1, 1)]
+    assert ranges == [(300, pytest.approx(900)), (0, 1), (None, None)]  # the last was constant
 
 
 def test_a_pattern_network_gives_probabilities(tmp_path):

@@ -8,10 +8,16 @@ from importlib import import_module
 from typing import NoReturn
 
 from shallownet import __version__, cli, progress
-from shallownet.cli.console import discard, note, tell, tolerate_any_encoding
+from shallownet.cli.console import (
+    INTERRUPTED,
+    USER_ERROR,
+    discard,
+    note,
+    tell,
+    tolerate_any_encoding,
+)
 from shallownet.errors import ShallownetError, notices_to
 
-USER_ERROR, INTERRUPTED = 2, 130
 _ROWS_WORTH_COMPILING = 200_000  # for a command predicts only once
 # Every module of this package that defines `add_commands` is asked for its commands, these first.
 _ORDER = ("fit", "predict", "show", "export", "importing", "simulate", "surrogate", "serve")
@@ -30,7 +36,7 @@ def parser() -> argparse.ArgumentParser:
     )
     main_parser.add_argument("--version", action="version", version=f"shallownet {__version__}")
     commands = main_parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    names = [each.name for each in pkgutil.iter_modules(cli.__path__) if each.name not in _HEAVY]
+    names = [found.name for found in pkgutil.iter_modules(cli.__path__) if found.name not in _HEAVY]
     for name in sorted(names, key=lambda name: (*_ORDER, name).index(name)):
         module = import_module(f"shallownet.cli.{name}")
         if hasattr(module, "add_commands"):
@@ -45,9 +51,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     options.arguments = arguments
     from shallownet.functions.function import compiled_from  # --help needs no NumPy
 
+    status = 0
     try:
         with notices_to(note), progress.shown(), compiled_from(_ROWS_WORTH_COMPILING):
-            options.run(options)
+            status = options.run(options) or 0
         sys.stdout.flush()
     except ShallownetError as error:
         return 0 if isinstance(error.__cause__, BrokenPipeError) else _fail(str(error))
@@ -62,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         discard(sys.stdout)
         if not isinstance(error, BrokenPipeError):  # else a reader such as `head` has seen enough
             return _fail(f"Can't write the results: {error.strerror or error}.")
-    return 0
+    return status
 
 
 def _fail(message: str) -> int:

@@ -15,6 +15,9 @@ from shallownet.cli.options import add_options, given_options
 from shallownet.workflow.options import READING
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
+#: Exit statuses, as argparse and the shells have them.
+USER_ERROR = 2
+INTERRUPTED = 130
 REPEATABLE: dict[str, Any] = {"action": "append", "default": []}
 _IN_ASCII = {"±": "+/-", "−": "-", "·": "*", "×": "x", "°": "deg", "≤": "<=", "≥": ">=", "μ": "u"}
 

@@ -5,13 +5,12 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import shallownet as sn
 from shallownet import progress
-from shallownet.cli.console import Commands, add_force_option, note, show, show_json
+from shallownet.cli.console import INTERRUPTED, Commands, add_force_option, note, show, show_json
 from shallownet.cli.options import add_options, given_options
 from shallownet.workflow.options import READING, ROWS, RUNNING
 
@@ -21,7 +20,7 @@ def add_commands(commands: Commands) -> None:
         "fit",
         help="learn from a table",
         description="Fit a model, and measure its error on rows that it has not seen. "
-        "Ctrl-C ends the fit early and keeps the best model so far.",
+        "Ctrl-C ends the fit early and keeps the best model so far, beside any earlier one.",
     )
     _add_files(command)
     add_options(command)
@@ -58,12 +57,16 @@ class _Terminal(progress.Bar):
         note(message)
 
 
-def _run(options: argparse.Namespace, fit: Callable[..., Any], *model: str) -> None:
+def _run(options: argparse.Namespace, fit: Callable[..., Any], *model: str) -> int:
+    from shallownet.workflow.outputs import spare_path
+
     outputs = {"out": options.out, "report": options.report, "overwrite": options.force}
     with _interruptible(_Terminal()) as watcher:
         study = fit(*model, options.data, watcher=watcher, **outputs, **given_options(options))
     if study.interrupted and study.model is not None and not study.saved:
-        study = replace(study, saved=_free_name(Path(options.data).stem))
+        study = replace(
+            study, saved=spare_path(f"{Path(options.data).stem[:200]}-interrupted.json")
+        )
         study.save(study.saved)
     show_json(study.to_dict()) if options.json else show(study.text())
     if study.saved:
@@ -73,8 +76,9 @@ def _run(options: argparse.Namespace, fit: Callable[..., Any], *model: str) -> N
         note(f"{which} to {study.saved}.")
     elif study.model is not None:
         note("The model was not saved. Add --out model.json to keep it.")
-    if options.report:
+    if options.report and not study.interrupted:
         note(f"Wrote the report to {options.report}.")
+    return INTERRUPTED if study.interrupted else 0
 
 
 @contextmanager
@@ -91,8 +95,3 @@ def _interruptible(watcher: _Terminal) -> Iterator[progress.Watcher]:
         yield watcher
     finally:
         signal.signal(signal.SIGINT, previous)
-
-
-def _free_name(stem: str) -> str:
-    names = (f"{stem[:200]}-interrupted{f'-{i}' if i else ''}.json" for i in count())
-    return next(name for name in names if not Path(name).exists())

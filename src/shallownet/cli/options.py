@@ -52,7 +52,8 @@ def _parsing(option: Field[Any]) -> dict[str, Any]:
     if kind == tuple[str, ...] or get_origin(kind) is dict:
         return {"action": "append"}
     if choices := choices_of(kind):
-        return {"type": str.lower, "choices": choices}
+        action = "append" if get_origin(kind) is tuple else "store"
+        return {"type": str.lower, "choices": choices, "action": action}
     by_type: dict[Any, dict[str, Any]] = {
         bool: {"action": "store_true"},
         bool | None: {"action": argparse.BooleanOptionalAction},

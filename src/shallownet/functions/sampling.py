@@ -7,8 +7,8 @@ import numpy as np
 from shallownet.arrays import Array
 from shallownet.errors import InputError, notice, notices_to
 
-# A step may be off by this share: rounded timestamps are, and so are calendar months.
-_JITTER = 0.25
+#: A step may be off by this share: rounded timestamps are, and so are calendar months.
+JITTER = 0.25
 # With more gaps than this share of the steps, the sampling is uneven rather than interrupted.
 _MOST_GAPS = 0.1
 _SAME_RATE = 0.05
@@ -56,8 +56,11 @@ def as_times(times: Any) -> Array:
         raise InputError("Times must be numbers, or dates as NumPy or pandas has them.") from None
 
 
-def timeline(labels: Array, times: Array | None = None) -> Timeline:
-    """From each row's record, as whole numbers, and its time. A gap goes to `notice`."""
+def timeline(labels: Array, times: Array | None = None, rows: Array | None = None) -> Timeline:
+    """From each row's record, as whole numbers, and its time. A gap goes to `notice`.
+
+    `rows` are their places in the user's table, if some were left out.
+    """
     _, first, groups = np.unique(labels, return_index=True, return_inverse=True)
     groups = np.argsort(np.argsort(first))[groups]
     order = np.argsort(groups, kind="stable")
@@ -72,7 +75,8 @@ def timeline(labels: Array, times: Array | None = None) -> Timeline:
     steps = np.diff(times[order], prepend=times[order[0]])
 
     def place(wrong: Array) -> str:
-        return f"Data row {order[wrong.argmax()] + 1:,}"
+        position = order[wrong.argmax()]
+        return f"Data row {(position if rows is None else rows[position]) + 1:,}"
 
     if (wrong := ~np.isfinite(times[order])).any():
         raise InputError(f"{place(wrong)}: the time is missing.")
@@ -87,7 +91,7 @@ def timeline(labels: Array, times: Array | None = None) -> Timeline:
             "there, name the column that tells the records apart as group."
         )
     usual = float(np.quantile(steps[follows], 0.5, method="lower"))
-    odd = follows & (np.abs(steps / usual - 1) > _JITTER)
+    odd = follows & (np.abs(steps / usual - 1) > JITTER)
     is_uneven = odd.sum() > max(1, _MOST_GAPS * follows.sum())
     if (wrong := odd & (is_uneven | (steps < 1.5 * usual))).any():
         raise InputError(

@@ -7,12 +7,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from shallownet.decisions import Decision
 from shallownet.errors import InputError, notice
 from shallownet.tables.cells import Kind, Row, counted, kind_of, quoted
 from shallownet.tables.grid import Grid
 from shallownet.tables.layout import Layout, without
 from shallownet.tables.limits import check_shape
-from shallownet.tables.options import Options
+from shallownet.tables.options import ReadOptions
 from shallownet.tables.summaries import STATISTIC, TOTAL
 
 MAX_FOOTER_ROWS = 100
@@ -23,7 +24,7 @@ _BELOW = "{} below the table"
 class Body:
     """Sorts the rows under a heading into data and the rest. `noun` is "line" or "row"."""
 
-    def __init__(self, layout: Layout, options: Options, noun: str) -> None:
+    def __init__(self, layout: Layout, options: ReadOptions, noun: str) -> None:
         self.layout, self.pattern, self.options, self.noun = layout, layout.pattern, options, noun
         names = layout.heading.names
         named = [names] if names and Kind.WORD in map(kind_of, names.cells) else []
@@ -35,6 +36,7 @@ class Body:
         self.starts = self.keys | {cells[0] for cells in self.header}
         self.counts: Counter[str] = Counter()
         self.firsts: dict[str, Row] = {}
+        self.undo: dict[str, Any] = {}  # what would read the values that stand below the table
 
     def passes_over(self, row: Row) -> bool:
         """Whether a row that is not empty is no part of the data, wherever it stands."""
@@ -66,25 +68,51 @@ class Body:
                 if self.options.columns is not None and len(row.cells) >= self.pattern.width:
                     empty.append(row)
                 continue
+            if self.pattern.width == 1 and self.keeps_rows:  # an empty line is then an empty cell
+                empty = [Row(line, [""]) for line in range(previous + 1, row.line)]
             gap, previous = n_data > 0 and (gap or row.line > previous + 1), row.line
             if self.passes_over(row):
                 continue
             if gap and self._starts_another_table(row):
-                self.count(_BELOW, row, 1 + sum(not each.is_empty for each in rows))
+                self.count(_BELOW, row, 1 + sum(not later.is_empty for later in rows))
+                self.undo = {"skip": row.line - 1}
                 break
-            pending.extend((each, False) for each in empty)
+            pending.extend((blank, False) for blank in empty)
             pending.append((row, gap))
             empty, gap, n_data = [], False, n_data + 1
             while len(pending) > MAX_FOOTER_ROWS:
                 yield pending.popleft()[0]
         last = [row for row, _ in pending]
         end = self._footer_start(last, [gap for _, gap in pending])
-        if footer := [row for row in last[end:] if not row.is_empty]:
+        footer = [row for row in last[end:] if not row.is_empty]
+        valued = [row for row in footer if self.pattern.tally(row)[0] and self._fits(row)]
+        if self.keeps_rows:
+            footer = [row for row in footer if row not in valued]
+        elif valued:
+            self.undo = self.options.undo("rows")
+        if footer:
             self.firsts[_BELOW] = footer[0]
             self.counts[_BELOW] += len(footer)
         while end and last[end - 1].is_empty:
             end -= 1
         yield from last[:end]
+        if self.keeps_rows:
+            yield from map(self._without_labels, valued)
+
+    @property
+    def keeps_rows(self) -> bool:
+        return "rows" in self.options.as_written
+
+    def _fits(self, row: Row) -> bool:
+        return row.places[-1] < self.layout.width
+
+    def _without_labels(self, row: Row) -> Row:
+        """A footer as a row of data, with a gap for each word where a number is needed."""
+        names = self.layout.names or [f"x{j + 1}" for j in range(self.layout.width)]
+        kinds = self.pattern.kinds(row)[: len(names)]
+        words = {j for j, kind in enumerate(kinds) if kind is Kind.WORD} & self.pattern.numeric
+        cells = without([j for j in words if self.options.needs_numbers(names[j])], row).cells
+        return Row(row.line, cells + [""] * (len(names) - len(cells)))
 
     def _starts_another_table(self, row: Row) -> bool:
         words = {cell for cell in row.filled if kind_of(cell) is Kind.WORD and self._is_stray(cell)}
@@ -109,21 +137,21 @@ class Body:
                 if label in (self.options.known_categories(names[place]) or ()):
                     break
                 among_numbers = False
-            if STATISTIC.fullmatch(label):
-                unique = not any(each.cell(place) == label for each in rows[:i])
-                plain = (
-                    among_numbers or not pattern.is_data(row) or (TOTAL.fullmatch(label) and unique)
-                )
+            is_partial = len(row.filled) < len(pattern.used) or not pattern.tally(row)[0]
+            if STATISTIC.fullmatch(label) and among_numbers:
+                plain = gaps[i] or is_partial or bool(TOTAL.fullmatch(label))
+            elif STATISTIC.fullmatch(label):  # the numbers of a row like data must agree
+                plain = not pattern.is_data(row)
             elif (
                 among_numbers
                 and pattern.numeric
                 and (gaps[i] or place <= min(pattern.numeric) or len(row.filled) == 2)
             ):
-                plain = gaps[i] or len(row.filled) < len(pattern.used) or not pattern.tally(row)[0]
+                plain = gaps[i] or is_partial
             elif pattern.numeric and (
                 label.endswith(":") or (": " in label and len(row.filled) == 1)
             ):
-                plain = not any(":" in each.cell(place) for each in rows[: i // 2 + 1])
+                plain = not any(":" in above.cell(place) for above in rows[: i // 2 + 1])
             elif gaps[i] and not pattern.is_data(row) and not pattern.tally(row)[0]:
                 plain = self.options.columns is None or " " in label
             elif len(row.filled) == 2 < len(pattern.used) and self.options.columns is None:
@@ -182,6 +210,7 @@ class Body:
     def keep_footer_of(self, other: "Body") -> None:
         if other.counts[_BELOW]:
             self.count(_BELOW, other.firsts[_BELOW], other.counts[_BELOW])
+            self.undo = other.undo
 
     def grid(self, columns: list[Any], place: Callable[[int], str]) -> Grid:
         layout, heading = self.layout, self.layout.heading
@@ -189,11 +218,15 @@ class Body:
         columns = [blank if j in layout.aside else c for j, c in enumerate(columns)]
         columns += [blank] * (layout.width - len(columns))
         names = layout.names
-        skipped = [
-            f"Skipped {what.format(counted(self.counts[what], self.noun))}, "
-            f"starting with {row.shown}."
-            for what, row in self.firsts.items()
-        ]
+        skipped: list[Decision | str] = []
+        for what, row in self.firsts.items():
+            lines = what.format(counted(self.counts[what], self.noun))
+            action = f"Skipped {lines}, starting with {row.shown}."
+            evidence = "What stands there doesn't fit the table's columns."
+            is_guess = what == _BELOW and self.undo  # a line without values could be no row
+            skipped.append(
+                Decision("lines below", action, evidence, self.undo) if is_guess else action
+            )
         return Grid(
             names and ["" if j in layout.aside else name for j, name in enumerate(names)],
             columns,

@@ -43,6 +43,8 @@ def read_in_bulk(
     start = 0
     for line_end in islice(re.finditer(rb"\r\n|\r|\n", data), first_line - 1):
         start = line_end.end()
+    if width == 1 and body.keeps_rows and re.search(rb"\n\s*\n", data.rstrip()):
+        return None
     has_quotes = data.find(b'"', start) >= 0
     try:
         end = _end_of_data(data, start, separator, parse, body, another())
@@ -140,8 +142,8 @@ def _end_of_data(
     lines, above = data[first:end].splitlines(keepends=True), body.layout.heading.first_line - 1
     tail = [Row(row.line + above, row.cells) for row in parse(data[first:end], 0)]
     kept = list(trial.rows(tail))
-    if not kept:
-        raise InputError("The end of the data was not found.")
+    if not kept or kept[-1] not in tail or "skip" in trial.undo:
+        raise InputError("The end of the data must be read row by row.")
     body.keep_footer_of(trial)
     after = next((row.line for row in tail if row.line > kept[-1].line), len(lines) + above + 1)
     for row in tail:

@@ -1,6 +1,7 @@
 """What a cell's text can mean. The patterns suit both Python's `re` and Arrow's RE2."""
 
 import re
+from collections.abc import Sequence
 from enum import Enum
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -46,6 +47,7 @@ LIMIT = rf"^(?:[<>]=?|[≤≥]) ?(?:{EITHER}(?: ?[^0-9]+)?|(?i:lo[dq]|[mr]?dl))$
 _PLAIN = re.compile(rf"(?:-?{CURRENCY} ?)?{EITHER}(?: ?(?:%|{CURRENCY}|°[CF]?))?")
 _QUANTITY = re.compile(re.sub(r"\\x\{\w+\}", "", QUANTITY))  # here \s covers those spaces
 _LIMIT, _FAILED = re.compile(LIMIT), re.compile(FAILED)
+_MOST_LISTED = 8  # more names than this bury a message
 
 
 class Kind(Enum):
@@ -104,6 +106,13 @@ class Row(NamedTuple):
 def quoted(cell: str) -> str:
     """The cell as a message shows it."""
     return repr(cell if len(cell) <= 60 else cell[:57] + "...")
+
+
+def listed(names: Sequence[object]) -> str:
+    """The first few names, as a message shows them."""
+    shown = ", ".join(map(repr, names[:_MOST_LISTED]))
+    more = len(names) - _MOST_LISTED
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def row_number(column: Any, position: int) -> int:

@@ -18,9 +18,10 @@ from shallownet.tables.cells import (
     QUANTITY,
     quoted,
 )
+from shallownet.tables.dates import holds_times
 from shallownet.tables.grid import Grid
-from shallownet.tables.options import Options
-from shallownet.tables.roles import is_date_text, is_identifier_name
+from shallownet.tables.options import ReadOptions
+from shallownet.tables.roles import is_counter_name, is_identifier_name
 from shallownet.tables.strings import (
     OTHER_MARK,
     all_true,
@@ -30,6 +31,7 @@ from shallownet.tables.strings import (
     fitting_marks,
     has_two_letter_codes,
     has_wide_digits,
+    is_number,
     joined,
     stripped,
     to_numbers,
@@ -58,7 +60,7 @@ class _Numerals:
     unit: str = ""
 
 
-def typed_columns(grid: Grid, options: Options) -> Typed:
+def typed_columns(grid: Grid, options: ReadOptions) -> Typed:
     notes: list[str] = []
     readers = [_Reader(name, grid, options, notes) for name in grid.names or ()]
     found = [r.leniently(r.classify, cells) for r, cells in zip(readers, grid.columns, strict=True)]
@@ -75,22 +77,16 @@ def typed_columns(grid: Grid, options: Options) -> Typed:
     return Typed(columns, units, min(marks) if len(marks) == 1 else None, notes)
 
 
-def is_number(column: Any) -> bool:
-    return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
-
-
 @dataclass(frozen=True)
 class _Reader:
     name: str
     grid: Grid
-    options: Options
+    options: ReadOptions
     notes: list[str]
 
     @property
     def optional(self) -> bool:
-        if self.options.columns is None:
-            return self.options.is_unused(self.name)
-        return not self.options.wants(self.name)
+        return not self.options.needs_numbers(self.name)
 
     def note(self, sentence: str) -> None:
         if not self.optional:
@@ -149,7 +145,7 @@ class _Reader:
 
     def without_unit(self, present: Any, marks: list[str]) -> _Numerals | None:
         """The numbers in a column such as 5%, $5, 5 kg or 5 ± 0.1, if all have the same unit."""
-        if all(map(is_date_text, present.drop_null()[:20].to_pylist())):  # 8 Mar 2024
+        if holds_times(self.name, present.drop_null()[:20].to_pandas()):  # 8 Mar 2024
             return None
         parts = pc.extract_regex(present, QUANTITY)
         sign, before, number, spread, after = (pc.struct_field(parts, [i]) for i in range(5))
@@ -208,14 +204,17 @@ class _Reader:
         mostly_numbers = 2 * numbers >= len(present) - present.null_count or 2 * len(
             number_texts
         ) > len(values)
-        if self.options.wants(self.name) or (mostly_numbers and not is_identifier_name(self.name)):
+        is_unique = len(values) == len(present) - present.null_count
+        named = is_identifier_name(self.name) or (is_counter_name(self.name) and is_unique)
+        are_labels = named and all_true(pc.ascii_is_decimal(number_texts))  # 1, 2, 2b, blank
+        if self.options.wants(self.name) or (mostly_numbers and not are_labels):
             way_out = "Correct it, or declare it a missing value with --missing"
             if not self.options.wants(self.name):
                 way_out += ", or read the column as categories with --text"
             if pc.index(numeric, False).as_py() == 0 and self.name[1:].isdigit():
                 way_out += ". If that row is the header, set --header"
             raise self.error(present, numeric, f"is not a number. {way_out}.")
-        if not is_identifier_name(self.name):
+        if not are_labels:
             self.note(f"Column {self.name!r} has more words than numbers, so it was read as text.")
         return self.as_text(cells)
 

@@ -17,7 +17,7 @@ from shallownet.tables.bulk import read_in_bulk
 from shallownet.tables.cells import Kind, Row, kind_of
 from shallownet.tables.grid import Grid
 from shallownet.tables.layout import HEAD_ROWS, Layout, find_layout, head_of
-from shallownet.tables.options import Options
+from shallownet.tables.options import ReadOptions
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _BULK_BYTES = 100_000  # larger files go to Arrow's parser first
@@ -26,7 +26,7 @@ _ALIGNED = "  "  # two or more spaces set values apart, so one can be part of a 
 _SEPARATORS = ("\t", ";", "|", ",", " ", _ALIGNED)  # the first wins a tie
 
 
-def read_delimited(data: bytes, options: Options) -> Grid:
+def read_delimited(data: bytes, options: ReadOptions) -> Grid:
     data = _utf8(data)
     separator, skip = options.separator, options.skip
     if declared := re.match(rb'"?sep=([^\r\n"])"?[,;\t]*[\r\n]', data, re.IGNORECASE):

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from shallownet.decisions import Decision
+
 
 @dataclass
 class Grid:
@@ -13,7 +15,7 @@ class Grid:
     columns: list[Any]  # Arrow arrays: text as written, or of the type that the file gives them
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     units: list[str] | None = None
-    skipped: list[str] = field(default_factory=list)
+    skipped: list[Decision | str] = field(default_factory=list)
     scalars: dict[str, float] = field(default_factory=dict)
     by_hand: bool = False  # text or a sheet, where people add sums and leave out repeated labels
     separator: str | None = None  # of a text file

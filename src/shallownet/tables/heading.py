@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from shallownet.errors import notice
+from shallownet.decisions import Decision
 from shallownet.tables.cells import Kind, Row, kind_of
 from shallownet.tables.names import stem_of
-from shallownet.tables.options import Options
+from shallownet.tables.options import ReadOptions
 from shallownet.tables.pattern import COMMENT, Pattern
 
 _PLAIN = re.compile(r"[-+]?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?")
@@ -23,7 +23,7 @@ class Heading:
     names: Row | None = None
     units: dict[int, str] = field(default_factory=dict)
     settings: dict[int, float] = field(default_factory=dict)  # named numbers with no data below
-    skipped: list[str] = field(default_factory=list)
+    skipped: list[Decision | str] = field(default_factory=list)
 
 
 def row_with_names(rows: Sequence[Row], pattern: Pattern, wanted: Sequence[str]) -> int | None:
@@ -47,27 +47,34 @@ def find_heading(
     rows: Sequence[Row],
     start: int,
     pattern: Pattern,
-    options: Options,
+    options: ReadOptions,
     named: bool,
 ) -> Heading:
     """`rows` are plainly data from `start` on, and with `named` the first of them has the names.
     `head` also has the comments and what came earlier."""
     at = 0 if named else None
+    guesses: list[Decision | str] = []
     if at is None and options.header is not False:
         at = _names_row(rows, start, pattern, options)
     if at is None:
         start = min(start, len(rows) - 1)
         while start and _may_be_data(rows[start - 1], rows[start], pattern):
             start -= 1
-        if options.header or (options.header is None and _is_numbered(rows[start:], pattern)):
+        if options.header:
             at = start
+        elif options.header is None and _is_numbered(rows[start:], pattern):
+            at = start
+            action = "Took the numbers in the first row for column names."
+            evidence = "They run in order, and are unlike the values below them."
+            guesses.append(Decision("header", action, evidence, {"header": False}))
         else:
             above = [row for row in head if row.line < rows[start].line and options.header is None]
             return _commented(above[-2:], rows[start].line, pattern)
 
     below: list[Row] = []
     for row in rows[at + 1 : -1]:
-        if not _is_subheading(row, pattern, bool(below)):
+        is_declared = any(cell in options.missing for cell in row.filled)
+        if is_declared or not _is_subheading(row, pattern, bool(below)):
             break
         below.append(row)
     below = below if len(below) <= _MAX_SUBHEADINGS else below[:1] * pattern.is_units(below[0])
@@ -86,7 +93,8 @@ def find_heading(
         names,
         {j: u for j, u in _units(units).items() if u != names.cell(j)},
         _numbers(units, unused),
-        [
+        guesses
+        + [
             f"Took the units from {row.shown}, under the header."
             if row is units
             else f"Skipped {row.shown} under the header, since it holds no numbers."
@@ -116,7 +124,9 @@ def _numbers(row: Row, columns: Iterable[int]) -> dict[int, float]:
     return {j: float(c.replace(",", ".")) for j in columns if _PLAIN.fullmatch(c := row.cell(j))}
 
 
-def _names_row(rows: Sequence[Row], start: int, pattern: Pattern, options: Options) -> int | None:
+def _names_row(
+    rows: Sequence[Row], start: int, pattern: Pattern, options: ReadOptions
+) -> int | None:
     """Which of the rows of text that stand together just above the data has the names."""
     if not pattern.numeric:
         if options.wanted and all(re.fullmatch(r"x\d+", name) for name in options.wanted):
@@ -204,11 +214,7 @@ def _is_numbered(rows: Sequence[Row], pattern: Pattern) -> bool:
     whole = [value.is_integer() for row in body for value in row.values()]
     fractions, even = 2 * sum(whole) <= len(whole), len(steps) == 1
     if pattern.tally(rows[0])[1]:
-        found = apart or (even and fractions)
-    elif list(first.values()) == list(range(len(rows[0].filled))):
-        found = fractions
-    else:
-        found = apart and (years or (even and len(first) > 3))
-    if found:
-        notice("Took the numbers in the first row for column names. If not, set --no-header.")
-    return found
+        return apart or (even and fractions)
+    if list(first.values()) == list(range(len(rows[0].filled))):
+        return fractions
+    return apart and (years or (even and len(first) > 3))

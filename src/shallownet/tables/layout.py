@@ -1,16 +1,18 @@
 """Finding the table among the first rows of a file: the largest block whose columns keep their
 types, with the text above it as its heading."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 
+from shallownet.decisions import Decision
 from shallownet.errors import InputError
 from shallownet.tables.cells import Kind, Row, counted, kind_of, quoted
 from shallownet.tables.heading import Heading, find_heading, row_with_names
 from shallownet.tables.limits import check_shape
-from shallownet.tables.options import Options
+from shallownet.tables.options import ReadOptions
 from shallownet.tables.pattern import COMMENT, Pattern
 
 HEAD_ROWS = 600  # the layout is judged from these
@@ -24,7 +26,7 @@ class Layout:
     width: int
     aside: frozenset[int]  # the columns of notes beside the table
     above: list[Row]  # all that stands above the data
-    skipped: list[str] = field(default_factory=list)
+    skipped: list[Decision | str] = field(default_factory=list)
 
     @property
     def names(self) -> list[str] | None:
@@ -49,28 +51,37 @@ def without(columns: Collection[int], row: Row) -> Row:
     return Row(row.line, ["" if j in columns else cell for j, cell in enumerate(row.cells)])
 
 
-def find_layout(whole: Sequence[Row], options: Options, noun: str) -> Layout:
+def find_layout(whole: Sequence[Row], options: ReadOptions, noun: str) -> Layout:
     """The layout, from the first rows that are not empty. `noun` is "line" or "row"."""
     if not whole:
         raise InputError("It is empty.")
-    aside = _side_blocks([row for row in whole if not COMMENT.match(row.cells[0])], options)
+    keeps_sides = "sides" in options.as_written
+    uncommented = [row for row in whole if not COMMENT.match(row.cells[0])]
+    aside = set() if keeps_sides else _side_blocks(uncommented, options)
     head = [row for row in (without(aside, row) for row in whole) if not row.is_empty]
     pattern = Pattern.of([row for row in head if not COMMENT.match(row.cells[0])] or head)
     rows = [_unlabelled(row, pattern) for row in head if not pattern.is_comment(row)]
     if not rows:
         raise InputError("It holds only comments.")
     named = None if options.header is False else row_with_names(rows, pattern, options.wanted)
-    top, start = _largest_block(rows, pattern, named)
+    if "top" in options.as_written:
+        top = start = 0
+        named = (
+            0 if options.header or (options.header is None and pattern.tally(rows[0])[1]) else None
+        )
+    else:
+        top, start = _largest_block(rows, pattern, named)
     heading = find_heading(head, rows[top:], start - top, pattern, options, named is not None)
 
     width = pattern.width
     if heading.names:
         last = heading.names.places[-1]
-        width = max(last + 1, min(width, len(heading.names.cells)))
+        n_named = width if "top" in options.as_written else len(heading.names.cells)
+        width = max(last + 1, min(width, n_named))
         # Notes that touch the table are told from it by having no name, and few cells.
         body = [row for row in rows if row.line >= heading.first_line]
         filled = Counter(j for row in body for j in row.places if last < j < width)
-        aside |= {j for j, count in filled.items() if 2 * count <= len(body)}
+        aside |= {j for j, count in filled.items() if 2 * count <= len(body) and not keeps_sides}
         width = max(width, len(whole[0].cells) * (noun == "row"))
 
     above = [row for row in rows if row.line < heading.first_line]
@@ -80,21 +91,30 @@ def find_layout(whole: Sequence[Row], options: Options, noun: str) -> Layout:
     skipped = heading.skipped
     if titles:
         count = counted(len(titles), noun)
-        skipped = [f"Skipped {count} above the table, starting with {titles[0].shown}.", *skipped]
+        action = f"Skipped {count} above the table, starting with {titles[0].shown}."
+        evidence = "The largest block whose columns keep their types starts further down."
+        skipped = [Decision("lines above", action, evidence, options.undo("top")), *skipped]
     if notes := [row.cell(j) for row in whole for j in sorted(aside) if row.cell(j)]:
-        skipped.append(f"Skipped the cells beside the table, starting with {quoted(notes[0])}.")
+        action = f"Skipped the cells beside the table, starting with {quoted(notes[0])}."
+        evidence = "They stand apart from it, and fill few of its rows."
+        skipped.append(Decision("cells beside", action, evidence, options.undo("sides")))
     return Layout(
         pattern, heading, width, frozenset(aside | heading.settings.keys()), above, skipped
     )
 
 
 def _unlabelled(row: Row, pattern: Pattern) -> Row:
-    """`y x` for a line such as `Columns: y x` above two columns."""
+    """`y x` above two columns, for a line such as `Columns: y x`, or for one cell `y   x`."""
+    words = re.split(r"\s{2,}|[\t;|]", row.filled[0])
+    if len(row.filled) == 1 < len(words) == pattern.width and Kind.NUMBER not in map(
+        kind_of, words
+    ):
+        return Row(row.line, words)
     labelled = row.is_setting and len(row.filled) == len(row.cells) == pattern.width + 1 > 2
     return Row(row.line, row.cells[1:]) if labelled and not pattern.tally(row)[0] else row
 
 
-def _side_blocks(rows: Sequence[Row], options: Options) -> set[int]:
+def _side_blocks(rows: Sequence[Row], options: ReadOptions) -> set[int]:
     """The columns of labelled notes or sums that an empty column sets apart from the table."""
     taken = sorted({j for row in rows for j in row.places})
     runs = groupby(enumerate(taken), lambda pair: pair[1] - pair[0])
@@ -112,7 +132,7 @@ def _side_blocks(rows: Sequence[Row], options: Options) -> set[int]:
             Kind.NUMBER in map(kind_of, part[0].cells) or part[0].line > main[1 % len(main)].line
         )
         shorter = part[-1].line < main[-1].line and (unnamed or 2 * len(part) <= len(main))
-        if has_labels and shorter and not any(map(options.wants, part[0].filled)):
+        if has_labels and shorter and not any(map(options.is_named, part[0].filled)):
             aside.update(block)
     return aside
 
@@ -131,6 +151,8 @@ def _largest_block(rows: Sequence[Row], pattern: Pattern, named: int | None) -> 
     known: list[list[str]] = []
     for start in (i for i, data in enumerate(is_data) if data):
         names = [row.filled for row in rows[top:start] if pattern.is_names(row)]
+        if table is None and not names and len(rows[start].cells) < pattern.width - 1:
+            continue  # an instrument's settings
         gap = rows[start].line - rows[top - 1].line > start - top + 1
         is_new = bool(names) and not any(each in known for each in names)
         if table is None or (is_new and (gap or not known or max(map(len, names)) > widest)):

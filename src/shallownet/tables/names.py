@@ -21,6 +21,11 @@ def folded(text: str) -> str:
     return _spaced(text).casefold()
 
 
+def words_of(name: str) -> str:
+    """The name in lower case, with "PassengerId" and "part-no." split into words."""
+    return folded(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.:]", " ", name))
+
+
 def stem_of(name: str) -> str:
     """What `Mass (kg)` and `mass` have in common."""
     return folded(split_unit(name)[0])

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from shallownet.decisions import Decision
 from shallownet.errors import InputError, notices_to
 from shallownet.tables import roles
 from shallownet.tables.blocks import Columns
-from shallownet.tables.cells import counted, quoted, row_number
-from shallownet.tables.dates import row_times
+from shallownet.tables.cells import counted, listed, quoted, row_number
+from shallownet.tables.dates import holds_times, is_day_count, row_times
 from shallownet.tables.names import find_column, folded, usual_spellings
 from shallownet.tables.options import as_strings
 from shallownet.tables.units import units_of
@@ -25,6 +26,12 @@ _MAX_CODES = 30  # more whole numbers than this are a count or a measurement
 _ROWS_PER_CLASS = 5
 _CLASS_NAME = re.compile(r"(.* )?(class|label|category|type|species|digit|cluster|group)( id)?")
 _AMOUNT_NAME = re.compile(r"(.* )?(count|score|rating|quality|age|number|num|total|n)( .*)?")
+_WHY_LEFT_OUT = {
+    "date or time": "Such values only put the rows in order.",
+    "remark": "Most cells are empty, and the others hold free text.",
+    "identifier": "The values differ from row to row, and act as no quantity.",
+    "rank": "The rows are sorted by the target, so their numbers would give it away.",
+}
 
 
 @dataclass(frozen=True)
@@ -39,9 +46,10 @@ class Prepared:
         kept: The columns set aside by `keep`.
         units: The unit of each input and target that has one.
         times: When each row was taken, if a column of dates or timestamps says so.
-        identifiers: Columns that label groups of rows, such as a specimen measured twice. They
-            are also in X, unless `inputs` leaves them out.
+        identifiers: Columns that may label groups of rows, such as a specimen measured twice.
+            They are also in X, unless `inputs` leaves them out.
         stream: If the rows are a sample of a table on disk, that table, to fit to.
+        decisions: The guesses among the notes, each with its undo.
     """
 
     X: pd.DataFrame
@@ -53,6 +61,7 @@ class Prepared:
     times: pd.Series | None = None
     identifiers: pd.DataFrame = field(default_factory=pd.DataFrame)
     stream: Columns | None = None
+    decisions: list[Decision] = field(default_factory=list)
 
 
 def prepare(
@@ -62,6 +71,7 @@ def prepare(
     task: Task | Literal["auto"] = "auto",
     keep: Sequence[str] = (),
     inputs: Sequence[str] | None = None,
+    text: Sequence[str] = (),
 ) -> Prepared:
     """Choose the rows, inputs and task for a fit. `frame` is not changed.
 
@@ -72,6 +82,7 @@ def prepare(
         task: "auto" decides from the target's values.
         keep: Columns that are no inputs but go with the rows, such as groups or weights.
         inputs: The only columns to use as inputs. By default, all that can be.
+        text: Columns of categories, even if they look like dates, identifiers or remarks.
     """
     if task not in ("auto", "regression", "classification"):
         raise InputError(f"task must be 'auto', 'regression' or 'classification', not {task!r}.")
@@ -79,9 +90,9 @@ def prepare(
     if frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"Several columns are named {name!r}. Rename all but one.")
-    targets, ignore, keep, inputs = (
+    targets, ignore, keep, inputs, text = (
         list(dict.fromkeys(find_column(name, frame.columns) for name in as_strings(names)))
-        for names in (targets, ignore, keep, () if inputs is None else inputs)
+        for names in (targets, ignore, keep, () if inputs is None else inputs, text)
     )
     units, frame.attrs = units_of(frame), {}
     units |= {name: "s" for name, kind in frame.dtypes.items() if kind.kind == "m"}
@@ -91,31 +102,45 @@ def prepare(
         raise InputError(f"{min(both)!r} is the target, so it can't also be left out or set aside.")
     if both := {*targets, *ignore}.intersection(inputs):
         raise InputError(f"{min(both)!r} is an input, so it can't be the target or be left out.")
-    targets = targets or [_last_column(frame, {*aside, *inputs}, notes)]
+    targets = targets or [_last_column(frame, {*aside, *inputs}, text, notes)]
 
     used = [*(inputs or (name for name in frame if name not in {*aside, *targets})), *targets]
-    columns = {name: _tidy(frame[name], notes) for name in used}
+    columns = {name: _tidy(frame[name], name in (*inputs, *text), notes) for name in used}
     has_target = np.logical_and.reduce([columns[name].notna().to_numpy() for name in targets])
     if not has_target.any():
-        raise InputError(f"No row has a value for {_listed(targets)}. Choose another --target.")
+        raise InputError(f"No row has a value for {listed(targets)}. Choose another --target.")
     if dropped := int((~has_target).sum()):
-        notes.append(f"Dropped {counted(dropped, 'row')} without a value for {_listed(targets)}.")
+        notes.append(f"Dropped {counted(dropped, 'row')} without a value for {listed(targets)}.")
         columns = {name: column[has_target] for name, column in columns.items()}
         frame = frame[has_target]
 
+    outputs = [columns[name] for name in targets]
     others = {n: columns.get(n, frame[n]) for n in frame if n not in {*targets, *ignore}}
     role = {name: roles.role_of(name, column) for name, column in others.items()}
-    if unusable := [name for name in inputs if role[name] in ("empty", "date or time")]:
-        raise InputError(
-            f"{unusable[0]!r} is {'empty' if role[unusable[0]] == 'empty' else 'a date or time'}, "
-            "so it can't be an input. Use numbers, such as the elapsed time, or categories."
-        )
-    inputs = inputs or _choose_inputs({n: role[n] for n in others if n not in keep}, others, notes)
+    for name in {*inputs, *text} & role.keys():
+        if role[name] == "empty" and name in inputs:
+            raise InputError(f"{name!r} is empty, so it can't be an input.")
+        if others[name].dtype.kind == "M" and name in inputs:
+            raise InputError(
+                f"{name!r} is a date or time, so it can't be an input. Use numbers, such as the "
+                "elapsed time, or make categories of it with --text."
+            )
+        role[name] = role[name] if role[name] in ("group", "empty") else "input"
+    decisions: list[Decision] = []
+    if not inputs:
+        offered = {name: others[name] for name in others if name not in keep}
+        role |= _tested_roles(role, offered, pd.concat(outputs, axis=1), text)
+        inputs, decisions = _choose_inputs(role, offered, text, notes)
     numeric = [columns[n] for n in (*inputs, *targets) if types.is_numeric_dtype(columns[n])]
     for column in numeric:
         _refuse_infinity(column)
     notes.extend(_sentinel_notes(column.dropna() for column in numeric))
-    outputs = [columns[name] for name in targets]
+    for output in outputs:
+        is_forced = task == "classification" or output.name in text
+        if not (is_forced or types.is_numeric_dtype(output)) and holds_times(output.name, output):
+            raise InputError(
+                f"The target {output.name!r} holds dates or times. Set another --target."
+            )
     chosen = _choose_task(outputs, task, notes)
     y = pd.concat(outputs, axis=1) if len(outputs) > 1 else outputs[0]
     if chosen == "classification":
@@ -127,27 +152,26 @@ def prepare(
     X = pd.DataFrame({name: columns[name] for name in inputs}, copy=False)
     units = {name: units[name] for name in (*inputs, *targets) if name in units}
     X.attrs["units"] = y.attrs["units"] = units
-    groups = {name: others[name] for name in others if role[name] == "group"}
-    return Prepared(X, y, chosen, notes, frame[keep], units, times, pd.DataFrame(groups, X.index))
+    groups = pd.DataFrame({name: others[name] for name in others if role[name] == "group"}, X.index)
+    return Prepared(X, y, chosen, notes, frame[keep], units, times, groups, decisions=decisions)
 
 
-def _listed(names: Sequence[str]) -> str:
-    shown = ", ".join(map(repr, names[:8]))
-    return shown + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
-
-
-def _last_column(frame: pd.DataFrame, aside: set[str], notes: list[str]) -> str:
+def _last_column(frame: pd.DataFrame, aside: set[str], text: list[str], notes: list[str]) -> str:
     for name in reversed(frame.columns):
         # A lone value is a constant beside the table.
         filled = frame[name].count() >= min(2, len(frame))
-        if name not in aside and filled and not roles.is_remark(name, frame[name]):
+        if (
+            name not in aside
+            and filled
+            and (name in text or not roles.is_remark(name, frame[name]))
+        ):
             which = "last column" if name == frame.columns[-1] else "last usable column"
             notes.append(f"Took the {which}, {name!r}, as the target. Set --target for another.")
             return str(name)
     raise InputError("The table has no column with values to take as the target.")
 
 
-def _tidy(column: pd.Series, notes: list[str]) -> pd.Series:
+def _tidy(column: pd.Series, is_named: bool, notes: list[str]) -> pd.Series:
     """The column as NumPy numbers, as dates, or as text with one spelling for each value."""
     if types.is_complex_dtype(column):
         raise InputError(f"Column {column.name!r} is complex. Give each part its own column.")
@@ -160,7 +184,7 @@ def _tidy(column: pd.Series, notes: list[str]) -> pd.Series:
         return column.astype(np.int64 if whole else np.float64)
     if column.dtype.kind == "m":
         return column.dt.total_seconds()
-    if column.count() and roles.is_date(str(column.name), column.dropna()):
+    if column.dtype.kind == "M" or (not is_named and holds_times(column.name, column)):
         return column
 
     codes, values = pd.factorize(column)
@@ -179,36 +203,71 @@ def _tidy(column: pd.Series, notes: list[str]) -> pd.Series:
     return pd.Series(labels[codes], index=column.index, name=column.name)
 
 
+def _tested_roles(
+    role: dict[str, str], columns: dict[str, pd.Series], targets: pd.DataFrame, text: list[str]
+) -> dict[str, str]:
+    """The roles that change when the columns of numbers are held against the targets."""
+    plain = pd.DataFrame(
+        {name: column for name, column in columns.items() if role[name] in ("input", "group")},
+        targets.index,
+        copy=False,
+    )
+    changed = {}
+    for name, column in columns.items():
+        if name in text or not types.is_numeric_dtype(column):
+            continue
+        if role[name] == "identifier" or (role[name] == "date or time" and is_day_count(column)):
+            may_be_label = role[name] == "identifier" or column.is_monotonic_increasing
+            if not (may_be_label and roles.is_only_label(column, targets, plain)):
+                changed[name] = "input"
+        elif role[name] == "input" and _counts_rows(column):
+            others = plain.drop(columns=name)
+            if roles.ranks_the_target(column, targets.iloc[:, 0], others):
+                changed[name] = "rank"
+    return changed
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    return bool(column.iloc[0] in (0, 1)) and roles.is_counter(column)
+
+
 def _choose_inputs(
-    role: dict[str, str], columns: dict[str, pd.Series], notes: list[str]
-) -> list[str]:
-    left_out = {
-        kind: [name for name in role if role[name] == kind]
-        for kind in ("empty", "date or time", "remark", "identifier")
-    }
-    inputs = [name for name in role if role[name] not in left_out]
-    counters = [n for n in inputs if columns[n].iloc[:1].isin((0, 1)).all()]
-    counters = [name for name in counters if roles.is_counter(columns[name].dropna())]
+    role: dict[str, str], columns: dict[str, pd.Series], text: list[str], notes: list[str]
+) -> tuple[list[str], list[Decision]]:
+    """The inputs, and a decision for each kind of column that is left out."""
+    left_out = {kind: [name for name in columns if role[name] == kind] for kind in _WHY_LEFT_OUT}
+    inputs = [name for name in columns if role[name] in ("input", "group")]
     if not inputs and left_out["identifier"]:
         # With nothing else to go by, the label is what was varied.
         numeric = [n for n in left_out["identifier"] if types.is_numeric_dtype(columns[n])]
         inputs.append((numeric or left_out["identifier"])[-1])
         left_out["identifier"].remove(inputs[0])
-    reasons = [
-        f"Left out {counted(len(names), f'{kind} column')}: {_listed(names)}."
-        for kind, names in left_out.items()
-        if names
-    ]
+
+    decisions = []
+    for kind, names in left_out.items():
+        if not names:
+            continue
+        words = [name for name in names if not types.is_numeric_dtype(columns[name])]
+        undo = {"text": [*text, *words]} if words else {}
+        if len(words) < len(names):
+            undo["inputs"] = [name for name in columns if name in inputs or name in names]
+        action = f"Left out {counted(len(names), f'{kind} column')}: {listed(names)}."
+        column = names[0] if len(names) == 1 else None
+        decisions.append(Decision(kind, action, _WHY_LEFT_OUT[kind], undo, column=column))
+    reasons = [decision.text for decision in decisions]
+    if empty := [name for name in columns if role[name] == "empty"]:
+        reasons.append(f"Left out {counted(len(empty), 'empty column')}: {listed(empty)}.")
     if not inputs:
-        way_out = "Add a column of numbers or categories, such as the elapsed time."
+        way_out = "Name one with --text, or add numbers, such as the elapsed time."
         raise InputError(" ".join(["The table has no input columns.", *reasons, way_out]))
     notes.extend(reasons)
     if len(inputs) > 1:
         notes.extend(
             f"Kept {name!r}, which counts up by one. If it only numbers the rows, --ignore it."
-            for name in counters
+            for name in inputs
+            if types.is_numeric_dtype(columns[name]) and _counts_rows(columns[name])
         )
-    return inputs
+    return inputs, decisions
 
 
 def _refuse_infinity(column: pd.Series) -> None:
@@ -225,7 +284,7 @@ def _sentinel_notes(columns: Iterable[pd.Series]) -> list[str]:
         if (code := roles.sentinel(values)) is not None:
             found.setdefault(code, {})[str(values.name)] = int((values == code).sum())
     return [
-        f"{code:g} stands far from the other values of {_listed(list(cells))} "
+        f"{code:g} stands far from the other values of {listed(list(cells))} "
         f"({counted(sum(cells.values()), 'cell')}). If it means not measured, "
         f"set --missing={code:g}."
         for code, cells in found.items()
@@ -235,19 +294,19 @@ def _sentinel_notes(columns: Iterable[pd.Series]) -> list[str]:
 def _rare_class_notes(y: pd.Series) -> list[str]:
     sizes = y.value_counts()
     rare = sizes[(sizes < _ROWS_PER_CLASS) & (_ROWS_PER_CLASS * sizes <= sizes.max())]
-    names = _listed([str(label) for label in rare.index])
+    names = listed([str(label) for label in rare.index])
+    if rare.empty:
+        return []
     return [
-        f"Fewer than {_ROWS_PER_CLASS} rows are of the class{'es' * (len(rare) > 1)} {names}: "
-        "too few to learn from, and the error rate will hardly show it."
-    ] * bool(len(rare))
+        f"Fewer than {_ROWS_PER_CLASS} rows are of the {'classes' if len(rare) > 1 else 'class'} "
+        f"{names}: too few to learn from, and the error rate will hardly show it."
+    ]
 
 
 def _choose_task(outputs: list[pd.Series], asked: Task | Literal["auto"], notes: list[str]) -> Task:
     for y in outputs:
         if types.is_numeric_dtype(y):
             continue
-        if roles.is_date(str(y.name), y) and asked != "classification":
-            raise InputError(f"The target {y.name!r} holds dates or times. Set another --target.")
         if asked == "regression" or len(outputs) > 1:
             raise InputError(
                 f"The target {y.name!r} holds text such as {quoted(str(y.iloc[0]))}. Regression "

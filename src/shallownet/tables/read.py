@@ -15,16 +15,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shallownet.decisions import Decision, announce, decide
 from shallownet.errors import InputError, notice
 from shallownet.files import PathLike
 from shallownet.tables.cells import Row, counted
-from shallownet.tables.columns import Typed, is_number, typed_columns
+from shallownet.tables.columns import Typed, typed_columns
 from shallownet.tables.delimited import read_delimited
 from shallownet.tables.grid import Grid
 from shallownet.tables.limits import MAX_FILE_BYTES, check_unpacked
-from shallownet.tables.options import Options
+from shallownet.tables.options import ReadOptions
 from shallownet.tables.roles import is_remark_name
-from shallownet.tables.summaries import filled_down, row_labels, summary_rows
+from shallownet.tables.strings import is_number
+from shallownet.tables.summaries import Label, filled_down, row_labels, summary_rows
 from shallownet.tables.units import NO_UNIT, split_unit
 
 _GROUP_COLUMNS = 4  # labels of groups stand at the left
@@ -41,6 +43,7 @@ def read_table(
     separator: str | None = None,
     missing: Iterable[str | float] | str | float = (),
     text: Iterable[str] = (),
+    as_written: Iterable[str] = (),
     categories: Mapping[str, Collection[str]] | None = None,
     columns: Iterable[str] | None = None,
 ) -> pd.DataFrame:
@@ -58,6 +61,9 @@ def read_table(
         separator: One character, "tab", or "space" for any run of blanks.
         missing: More words or numbers that stand for a missing value, such as -999.
         text: Columns to keep as text. Names that the file lacks are ignored.
+        as_written: Parts of the file to guess nothing about. With "top" the table starts in the
+            first line, with "rows" summaries and footers are data, with "blanks" no label is
+            repeated downwards, and with "sides" the cells beside the table are columns.
         categories: Text columns with their known values, which are never taken for missing.
         columns: The columns that will be used. They must hold numbers unless they are in `text`
             or `categories`. The others are returned too, as text if they hold a fault or codes
@@ -70,7 +76,7 @@ def read_table(
     Raises:
         InputError: The file can't be read, or a value is ambiguous or a stray word among numbers.
     """
-    options = Options.of(
+    options = ReadOptions.of(
         sheet=sheet,
         header=header,
         skip=skip,
@@ -78,13 +84,14 @@ def read_table(
         separator=separator,
         missing=missing,
         text=text,
+        as_written=as_written,
         categories=categories,
         columns=columns,
     )
     return read_file(path, options)
 
 
-def read_file(path: PathLike, options: Options) -> pd.DataFrame:
+def read_file(path: PathLike, options: ReadOptions) -> pd.DataFrame:
     with reading(path):
         return as_frame(_read_grid(Path(path).expanduser(), options), options)
 
@@ -105,12 +112,12 @@ def reading(path: PathLike) -> Iterator[None]:
         ) from None
 
 
-def as_frame(grid: Grid, options: Options) -> pd.DataFrame:
+def as_frame(grid: Grid, options: ReadOptions) -> pd.DataFrame:
     """Name the columns, give them types, and take out the rows of sums and means."""
-    for sentence in grid.skipped:
-        notice(sentence)
+    for finding in grid.skipped:
+        announce(finding)
     grid = _named(grid, options)
-    typed = _without_summaries(grid, options) if grid.by_hand else typed_columns(grid, options)
+    typed = _as_meant(grid, options) if grid.by_hand else typed_columns(grid, options)
     for sentence in typed.notes:
         notice(sentence)
     names, above = grid.names or [], grid.units or []
@@ -125,44 +132,59 @@ def as_frame(grid: Grid, options: Options) -> pd.DataFrame:
     frame.attrs = {
         "units": {name: unit for name, unit in units.items() if unit not in NO_UNIT},
         "decimal": typed.decimal if grid.separator else None,
-        "skipped": grid.skipped,
+        "skipped": [getattr(finding, "action", finding) for finding in grid.skipped],
         **({"scalars": grid.scalars} if grid.scalars else {}),
     }
     return frame
 
 
-def _without_summaries(grid: Grid, options: Options) -> Typed:
-    labels, columns = row_labels(grid.columns), list(grid.columns)
-    for j in {
-        label.column for label in labels.values()
-    }:  # a label is no fault in a column of numbers
+def _as_meant(grid: Grid, options: ReadOptions) -> Typed:
+    """The typed columns, without the summaries, and with the labels that were written only once."""
+    labels = row_labels(grid.columns)  # a summary's label is no fault in a column of numbers
+    typed = typed_columns(_blanked(grid, labels), options)
+    names, rest = grid.names or [], replace(grid, columns=list(grid.columns))
+    rows = summary_rows(typed.columns, labels)
+    if "rows" in options.as_written:
+        numeric = [
+            j
+            for j, name in enumerate(names)
+            if is_number(typed.columns[j]) and options.needs_numbers(name)
+        ]
+        in_the_way = [row for row in rows if row in labels and labels[row].column in numeric]
+        rest = _blanked(grid, {row: labels[row] for row in in_the_way})
+    elif rows:
+        first = Row(
+            0, [str(column[rows[0]]) for column in grid.columns if column[rows[0]].is_valid]
+        )
+        action = f"Skipped {counted(len(rows), 'row')} of summaries, starting with {first.shown}."
+        evidence = "The numbers are the sums, means or spreads of the rows above."
+        grid.skipped.append(Decision("summaries", action, evidence, options.undo("rows")))
+        announce(grid.skipped[-1])
+        rest = rest.without(rows)
+
+    n_filled, values = 0, replace(grid, columns=typed.columns).without(rows)
+    for j, name in enumerate([] if "blanks" in options.as_written else names[:-1][:_GROUP_COLUMNS]):
+        is_leading = n_filled == j or not is_number(typed.columns[j])
+        if not is_leading or is_remark_name(name) or options.is_target(name):
+            continue
+        if full := filled_down(rest.columns[j], values.columns[j]):
+            rest.columns[j], n_filled = full, n_filled + 1
+            action = f"In {name!r}, took each empty cell to repeat the value above it."
+            evidence = "Each of its labels or settings is written once, at the head of its rows."
+            decide(Decision("filled down", action, evidence, options.undo("blanks"), column=name))
+    return typed_columns(rest, options) if labels or rows or n_filled else typed
+
+
+def _blanked(grid: Grid, labels: Mapping[int, Label]) -> Grid:
+    columns = list(grid.columns)
+    for j in {label.column for label in labels.values()}:
         is_label = np.zeros(len(columns[j]), dtype=bool)
         is_label[[row for row in labels if labels[row].column == j]] = True
         columns[j] = pc.if_else(is_label, "", columns[j])
-    typed = typed_columns(replace(grid, columns=columns), options)
-    rest, notes = replace(grid, columns=list(grid.columns)), list[str]()
-    if rows := summary_rows(typed.columns, labels):
-        first = Row(0, [str(c[rows[0]]) for c in grid.columns if c[rows[0]].is_valid])
-        grid.skipped.append(
-            f"Skipped {counted(len(rows), 'row')} of sums, means or other summaries of the data, "
-            f"starting with {first.shown}."
-        )
-        notice(grid.skipped[-1])
-        rest = rest.without(rows)
-    for j, name in enumerate((grid.names or [])[:-1][:_GROUP_COLUMNS]):
-        leading = len(notes) == j or not is_number(typed.columns[j])
-        if leading and not is_remark_name(name) and (full := filled_down(rest.columns[j])):
-            rest.columns[j] = full
-            notes.append(
-                f"In {name!r}, took each empty cell to repeat the value above it. "
-                "Write NA where a value is unknown."
-            )
-    if labels or rows or notes:
-        typed = typed_columns(rest, options)
-    return replace(typed, notes=[*notes, *typed.notes])
+    return replace(grid, columns=columns)
 
 
-def _read_grid(path: Path, options: Options) -> Grid:
+def _read_grid(path: Path, options: ReadOptions) -> Grid:
     if path.is_dir():
         from shallownet.tables.parquet import ParquetTable
 
@@ -202,7 +224,7 @@ def _read_bytes(path: Path) -> bytes:
     return unpacked.getvalue()
 
 
-def _named(grid: Grid, options: Options) -> Grid:
+def _named(grid: Grid, options: ReadOptions) -> Grid:
     """Give every column a name of its own, and drop those with neither name nor values."""
     if not grid.columns or not len(grid.columns[0]):
         raise InputError("It has no rows of data. If its only row is data, set --no-header.")

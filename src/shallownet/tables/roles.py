@@ -1,109 +1,84 @@
-"""Recognizing columns that say which row or when, and values that stand for "not measured"."""
+"""Recognizing columns that say which row or when, and values that stand for "not measured".
+
+A name only nominates a column of numbers. `is_only_label` then holds it against the target.
+"""
 
 import re
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from shallownet.tables.names import folded
+from shallownet.arrays import Array
+from shallownet.tables.dates import holds_times
+from shallownet.tables.names import words_of
 
 _REPEATED_SHARE = 0.1  # fewer rows that share their label are slips, not a design
-_IDENTIFIER = re.compile(r"(.* )?(id|uuid|guid|identifier|serial( no| number)?)|id .*|(row|user)id")
-_ROW_LABEL = re.compile(r"unnamed( \d+)?|#|idx|index|level 0|rownames|row( no| num| number)?")
+_FEWEST_TO_TEST = 20  # with fewer rows, a real effect or a repeated value may well not show
+_TEST_LEVEL = 0.01  # how often chance may pass for a dependence
+_TESTED_ROWS = 5_000  # so many show any effect that matters
+_TESTED_COLUMNS = 50
+
+_IDENTIFIER = re.compile(
+    r"(.* )?(id|uuid|guid|identifier|serial( no| number)?)|id .*|(row|user)id"
+    r"|unnamed( \d+)?|#|idx|index|level 0|rownames|row( no| num| number)?"
+)
 _COUNTER = re.compile(
-    r"((s|sl|sr|sample|run|trial|case|record|obs|observation|subject|patient|specimen|test|item"
-    r"|experiment|entry|line) ?)?(no|nr|num|number|#|index)?"
+    r"(?!s$)((s|sl|sr|sample|run|trial|case|record|obs|observation|subject|patient|specimen|test"
+    r"|item|experiment|entry|line) ?)?(no|nr|num|number|#|index)?"
 )
 _REMARK_NAME = re.compile(r"(.* )?(note|comment|remark|observation)s?")
-_DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|datum|fecha|epoch)( .*)?|time|day")
-
-_MONTH = (
-    r"(?:jan(?:uary?|vier)?|feb(?:ruary?)?|mar(?:ch|s)?|märz?|apr(?:il)?|ma[yi]|jun[ei]?|jul[yi]?"
-    r"|aug(?:ust)?|sep(?:t|tember)?|o[ck]t(?:ober)?|nov(?:ember)?|de[cz](?:ember)?)\.?"
-)
-_DAY = r"(?:[0-2]?\d|3[01])"
-_NTH = rf"{_DAY}(?:st|nd|rd|th|\.)?"
-_YEAR = r"(?:1[6-9]|2[01])\d\d"
-_ZONE = r"(?: ?(?:z|utc|gmt|[a-z]{1,2}[sd]?t))?(?: ?[-+]\d\d(?::?\d\d)?)?"
-_TIME = (
-    rf"(?:\d{{1,3}}:[0-5]\d(?::[0-6]\d(?:[.,]\d+)?)?|[0-2]?\d\.[0-5]\d\.[0-5]\d|[0-2]?\dh[0-5]\d)"
-    rf"(?: ?[ap]\.?m\.?)?{_ZONE}|[01]?\d ?[ap]m"
-)
-_DATE = (
-    rf"{_YEAR}[-/. ][01]?\d(?:[-/. ]{_DAY})?|{_DAY}[-/.] ?{_DAY}[-/.] ?(?:{_YEAR}|\d\d)"
-    rf"|[01]?\d/{_YEAR}|{_YEAR}[- ]?(?:q[1-4]|w\d\d)|q[1-4][- ]{_YEAR}|{_YEAR}年\d+月\d+日"
-    rf"|{_NTH}[-/ ]?{_MONTH}(?:[-/, ]*(?:{_YEAR}|\d\d))?"
-    rf"|{_MONTH}[-/ ]{_NTH}(?:[-/, ]+(?:{_YEAR}|\d\d))?"
-    rf"|{_MONTH}[-/, ]+(?:{_YEAR}|\d\d)|{_YEAR}[-/ ]{_MONTH}(?:[-/ ]{_DAY})?"
-)
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_DATE_OR_TIME = re.compile(
-    rf"{_WEEKDAY}(?:{_DATE})(?:(?:[t_]|,? +|,? at )(?:{_TIME})(?: {_YEAR})?)?|{_TIME}"
-    rf"|{_YEAR}\d{{4}}[t_]\d{{4,6}}z?|\d+ days?,? (?:{_TIME})",
-    re.IGNORECASE,
-)
-
-
-def _words(name: str) -> str:
-    """The name in lower case, with "PassengerId" and "part-no." split into words."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[-.:]", " ", name)
-    return folded(spaced)
 
 
 def is_identifier_name(name: str) -> bool:
-    return bool(_IDENTIFIER.fullmatch(_words(name)) or _ROW_LABEL.fullmatch(_words(name)))
+    return bool(_IDENTIFIER.fullmatch(words_of(name)))
+
+
+def is_counter_name(name: str) -> bool:
+    return bool(_COUNTER.fullmatch(words_of(name)))
 
 
 def is_remark_name(name: str) -> bool:
-    return bool(_REMARK_NAME.fullmatch(_words(name)))
+    return bool(_REMARK_NAME.fullmatch(words_of(name)))
 
 
 def is_whole(values: pd.Series) -> bool:
     return bool(types.is_integer_dtype(values) or (values % 1 == 0).all())
 
 
-def is_counter(values: pd.Series) -> bool:
-    """Whether the values are consecutive integers, each once, in any order."""
-    if len(values) < 3 or not types.is_numeric_dtype(values):
+def is_counter(column: pd.Series) -> bool:
+    """Whether the values count by one, in any order, but for the gaps that deleted rows leave."""
+    values = column.dropna()
+    if len(values) < 3 or values.dtype.kind not in "iuf" or not is_whole(values):
         return False
-    span = float(values.max()) - float(values.min())
-    return span == len(values) - 1 and is_whole(values) and bool(values.is_unique)
+    steps = np.diff(np.sort(values.to_numpy(float)))
+    return bool(steps.all() and np.mean(steps == 1) > 0.5)
 
 
 def role_of(name: str, column: pd.Series) -> str:
-    """One of: empty, date or time, remark, identifier (of a row), group (of rows), or input."""
+    """What a column may be, seen alone: "empty", "date or time", "remark", "identifier" (of a
+    row), "group" (a label that rows share) or "input"."""
     values = column.dropna() if column.hasnans else column
     if values.empty:
         return "empty"
-    if is_date(name, values):
+    if holds_times(name, values):
         return "date or time"
     if is_remark(name, column):
         return "remark"
-    labels_rows = _is_identifier(name, values)
-    named = is_identifier_name(name) and (not types.is_numeric_dtype(values) or is_whole(values))
+    named = is_identifier_name(name)
+    if types.is_numeric_dtype(values):
+        named = named and is_whole(values)
+        labels_rows = (named and len(values) >= _FEWEST_TO_TEST and values.is_unique) or (
+            (named or is_counter_name(name)) and is_counter(values)
+        )
+    else:
+        distinct = values.nunique()
+        mostly_distinct = 2 * distinct > len(values) and (named or distinct > _FEWEST_TO_TEST)
+        labels_rows = mostly_distinct or distinct == len(values) >= 5
     if (labels_rows or named) and values.duplicated(keep=False).mean() >= _REPEATED_SHARE:
         return "group"
     return "identifier" if labels_rows else "input"
-
-
-def _is_identifier(name: str, values: pd.Series) -> bool:
-    """Whether a column only labels rows. Numbers need a telling name: 1..n may be a sweep."""
-    if not types.is_numeric_dtype(values):
-        distinct = values.nunique()
-        if is_identifier_name(name) and 2 * distinct > len(values):
-            return True
-        return bool(distinct == len(values) >= 5 or (distinct > 20 and 2 * distinct > len(values)))
-    words = _words(name)
-    if _IDENTIFIER.fullmatch(words):
-        return is_whole(values) and 2 * values.nunique() > len(values)
-    if _ROW_LABEL.fullmatch(words):
-        return is_whole(values) and bool(values.is_unique)
-    if not _COUNTER.fullmatch(words) or words == "s" or not is_whole(values):
-        return False
-    # Rows deleted from a numbered list leave gaps.
-    steps = values.diff().dropna()
-    return is_counter(values) or bool((steps > 0).all() and (steps == 1).mean() > 0.5)
 
 
 def is_remark(name: str, column: pd.Series) -> bool:
@@ -116,28 +91,57 @@ def is_remark(name: str, column: pd.Series) -> bool:
     return bool(is_remark_name(name) or 2 * column.nunique() > filled)
 
 
-def is_date_text(text: str) -> bool:
-    return bool(_DATE_OR_TIME.fullmatch(" ".join(text.split())))
+def is_only_label(column: pd.Series, targets: pd.DataFrame, inputs: pd.DataFrame) -> bool:
+    """Whether numbers that look like labels or dates act as no quantity.
 
-
-def is_date(name: str, values: pd.Series) -> bool:
-    """Whether a column holds calendar dates or clock times. Elapsed time, a number, does not."""
-    if values.dtype.kind == "M" or isinstance(values.dtype, pd.PeriodDtype):
+    They do act as one if the targets depend on them, beyond a linear fit to the other `inputs`.
+    But where those inputs follow a counter too, it only counts the rows of a sorted table.
+    """
+    y, x = _ranked_along(column, targets), _ranked_along(column, inputs)
+    if is_counter(column) and _has_pattern(x):
         return True
-    if not types.is_numeric_dtype(values):
-        sample = values.iloc[:: max(1, len(values) // 200)]
-        dates = sum(is_date_text(str(v)) for v in sample)
-        return dates >= 0.8 * len(sample)
-    words = _words(name)
-    if not _DATE_NAME.fullmatch(words):
+    basis = np.column_stack([np.ones(len(y)), x[:, : len(y) // 4]])
+    residuals = y - basis @ np.linalg.lstsq(basis, y)[0]
+    return not _has_pattern(np.hstack([y, residuals, np.abs(residuals)]))
+
+
+def ranks_the_target(counter: pd.Series, target: pd.Series, inputs: pd.DataFrame) -> bool:
+    """Whether a counter numbers rows that were sorted by the target, and so gives it away.
+
+    Sorted values rise by random steps, where a response to a sweep rises smoothly.
+    """
+    target = target.iloc[np.argsort(counter.to_numpy(float))]
+    steps = np.diff(target.to_numpy(float) if target.dtype.kind in "iuf" else target.factorize()[0])
+    if len(target) < _FEWEST_TO_TEST or steps.min() < 0 < steps.max():
         return False
-    low, high = float(values.min()), float(values.max())
-    compact = any(low / unit >= 16000101 and high / unit < 22e6 for unit in (1, 1e4, 1e6))
-    unix = any(low / unit > 3e8 and high / unit < 4e9 for unit in (1, 1e3, 1e6, 1e9))
-    spreadsheet = low > 20_000 and high < 80_000
-    if words == "time":
-        return unix and high < 2 * low
-    return compact or unix or (spreadsheet and "date" in words)
+    smaller, larger = np.sort(np.abs([steps[1:], steps[:-1]]), axis=0)
+    is_ragged = np.mean(2 * smaller <= larger) > 0.5  # random steps give 2/3
+    return bool(is_ragged and _has_pattern(_ranked_along(counter, inputs)))
+
+
+def _ranked_along(column: pd.Series, table: pd.DataFrame) -> Array:
+    """(n, k) the ranks of the table's values, from -0.5 to 0.5, in the order of `column`."""
+    rows = np.argsort(column.to_numpy(float), kind="stable")[: column.count()]
+    sample = table.iloc[rows[:: 1 + len(rows) // _TESTED_ROWS], :_TESTED_COLUMNS]
+    ranks = np.zeros(sample.shape)
+    for j, (_, values) in enumerate(sample.items()):
+        numbers = values if values.dtype.kind in "iuf" else values.astype(str)
+        ranks[:, j] = numbers.rank(pct=True).fillna(0.5) - 0.5
+    return ranks
+
+
+def _has_pattern(series: Array) -> bool:
+    """Whether any of the (n, k) series trends, or has neighbors more alike than chance gives."""
+    n = len(series)
+    centered = (series - series.mean(axis=0)).round(12)
+    z = centered[:, centered.any(axis=0)]
+    if not z.size:
+        return False
+    z = z / z.std(axis=0)
+    place = np.linspace(-1, 1, n)
+    correlations = np.r_[np.abs(place @ z) / place.std(), np.sum(z[1:] * z[:-1], axis=0)] / n
+    critical = NormalDist().inv_cdf(1 - _TEST_LEVEL / len(correlations))
+    return bool(correlations.max() * np.sqrt(n) > critical)
 
 
 def sentinel(values: pd.Series) -> float | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+from shallownet.decisions import Decision
 from shallownet.errors import InputError, did_you_mean
 from shallownet.tables.body import Body
 from shallownet.tables.cells import Kind, Row, kind_of
@@ -16,14 +17,14 @@ from shallownet.tables.grid import Grid
 from shallownet.tables.layout import find_layout, head_of
 from shallownet.tables.limits import MAX_SHEET_CELLS, check_shape, check_unpacked
 from shallownet.tables.names import matching
-from shallownet.tables.options import Options
+from shallownet.tables.options import ReadOptions
 
 _ENOUGH_NUMBERS = 20  # a sheet with so many holds data, however large a later one is
 _VALUES = (Kind.NUMBER, Kind.QUANTITY)
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^<>/]*>')
 
 
-def read_workbook(data: bytes, options: Options) -> Grid:
+def read_workbook(data: bytes, options: ReadOptions) -> Grid:
     try:
         if data.startswith(b"PK"):
             _check_size(data)
@@ -39,7 +40,9 @@ def read_workbook(data: bytes, options: Options) -> Grid:
     layout = find_layout(head_of(_rows(cells, options.skip)), options, "row")
     grid = Body(layout, options, "row").gather(_rows(cells, options.skip))
     if others:
-        grid.skipped.insert(0, f"Read the sheet {name!r}. To read one of {others}, set --sheet.")
+        evidence = f"No other is more like a table of data. The others are {others}."
+        undo = {"sheet": others[0]}
+        grid.skipped.insert(0, Decision("sheet", f"Read the sheet {name!r}.", evidence, undo))
     return grid
 
 
@@ -65,7 +68,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
-def _choose_sheet(book: CalamineWorkbook, options: Options) -> tuple[str, list[str]]:
+def _choose_sheet(book: CalamineWorkbook, options: ReadOptions) -> tuple[str, list[str]]:
     """The sheet to read, and the others that might have been meant."""
     names, sheet = book.sheet_names, options.sheet
     if isinstance(sheet, str) and (found := matching(sheet, names)):

@@ -13,7 +13,7 @@ from shallownet.errors import InputError, notice, notices_to
 from shallownet.tables import blocks
 from shallownet.tables.blocks import Columns, is_path
 from shallownet.tables.names import columns_named, find_column, stem_of
-from shallownet.tables.options import Options, as_strings
+from shallownet.tables.options import ReadOptions, as_strings
 from shallownet.tables.prepare import Prepared, prepare
 from shallownet.tables.read import as_frame, read_file, reading
 from shallownet.tables.units import FRACTION, require_unit, same_unit, units_of
@@ -36,6 +36,8 @@ class Fitted(Protocol):
     def decimal(self) -> str | None: ...
     @property
     def missing(self) -> Sequence[str]: ...
+    @property
+    def recipe(self) -> Mapping[str, Any] | None: ...
 
 
 def prepare_table(
@@ -50,7 +52,7 @@ def prepare_table(
     With `sample_rows`, a long Parquet table whose inputs are numbers without gaps stays on disk:
     both hold that many random rows, and `Prepared.stream` stands for all of them.
     """
-    options = Options.of(**(read_options or {}))
+    options = ReadOptions.of(**(read_options or {}))
     options = replace(options, is_unused=partial(_is_unused, choices))
     table = _long_parquet(source) if sample_rows and not options.missing else None
     if table is not None and sample_rows:
@@ -76,7 +78,15 @@ def prepare_table(
 
 def read_source(source: Any, **read_options: Any) -> pd.DataFrame:
     """`read_table` for a path. For a DataFrame, a copy with `missing` and `text` applied."""
-    return _read(source, Options.of(**read_options))
+    return _read(source, ReadOptions.of(**read_options))
+
+
+def with_every_row(read_options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options for a table that is written back, and so must lose no row to a guess."""
+    return {
+        **read_options,
+        "as_written": (*as_strings(read_options.get("as_written") or ()), "rows"),
+    }
 
 
 def read_for_model(
@@ -127,7 +137,7 @@ def _long_parquet(source: Any) -> Any:
     return blocks.long_parquet(source) if is_path(source) else None
 
 
-def _read(source: Any, options: Options) -> pd.DataFrame:
+def _read(source: Any, options: ReadOptions) -> pd.DataFrame:
     if is_path(source):
         return read_file(source, options)
     if hasattr(source, "to_pandas"):
@@ -143,21 +153,30 @@ def _read(source: Any, options: Options) -> pd.DataFrame:
     for name in frame:
         if codes and (gaps := frame[name].isin(codes)).any():
             frame[name] = frame[name].mask(gaps).infer_objects()
-        if options.keeps_text(name) and types.is_numeric_dtype(frame[name]):
+        if options.keeps_text(name) and frame[name].dtype.kind != "O":
             frame[name] = frame[name].convert_dtypes().astype("string").astype(object)
     return frame
 
 
-def _options_for(model: Fitted, with_targets: bool, read_options: dict[str, Any]) -> Options:
+def _options_for(model: Fitted, with_targets: bool, read_options: dict[str, Any]) -> ReadOptions:
     names = [each.name for each in model.inputs]
     categories = {each.name: each.categories for each in model.inputs if each.categories}
     if with_targets:
         names += model.targets
         if model.classes is not None and model.classes.dtype.kind in "OUS":
             categories[model.targets[0]] = tuple(map(str, model.classes))
-    options = Options.of(**read_options, columns=names, categories=categories)
+    options = ReadOptions.of(**read_options, columns=names, categories=categories)
     missing = (*model.missing, *options.missing)
-    return replace(options, missing=missing, usual_decimal=model.decimal)
+    as_written = options.as_written
+    if "blanks" in as_strings((model.recipe or {}).get("as_written", ())):
+        as_written += ("blanks",)  # or an empty cell would mean something else than in the fit
+    return replace(
+        options,
+        missing=missing,
+        as_written=as_written,
+        targets=tuple(model.targets),
+        usual_decimal=model.decimal,
+    )
 
 
 def _in_units_of(model: Fitted, frame: pd.DataFrame, with_targets: bool) -> pd.DataFrame:

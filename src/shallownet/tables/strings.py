@@ -79,5 +79,9 @@ def joined(left: Any, right: Any) -> Any:
     return pc.binary_join_element_wise(left, right, "")
 
 
+def is_number(column: Any) -> bool:
+    return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
+
+
 def all_true(flags: Any) -> bool:
     return bool(pc.all(flags, min_count=0).as_py())

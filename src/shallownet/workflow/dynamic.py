@@ -1,6 +1,5 @@
 """`fit --dynamic`, and `evaluate` for the models that it makes."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,115 +7,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from shallownet.arrays import Array
 from shallownet.errors import InputError
 from shallownet.files import PathLike
 from shallownet.functions import Input
 from shallownet.functions.simulation import dynamics_of
-from shallownet.tables import roles
 from shallownet.tables.cells import counted
-from shallownet.tables.names import find_column, stem_of
-from shallownet.tables.prepare import Prepared
-from shallownet.tables.units import units_of
+from shallownet.tables.names import find_column
 from shallownet.workflow import wording
 from shallownet.workflow.evaluated import Evaluation
 from shallownet.workflow.evaluation import scored
 from shallownet.workflow.job import Job
-from shallownet.workflow.options import LAYOUT, Options, flag
 from shallownet.workflow.periods import parts_of
-from shallownet.workflow.reading import columns_of
-from shallownet.workflow.simulation import Record, times_of
+from shallownet.workflow.records import PASSED_ON
+from shallownet.workflow.simulation import Record
 from shallownet.workflow.study import Study, check_report_path, held_out_table
 
-_PASSED_ON = ("input_lags", "output_lags", "dead_time", "horizon", "max_time", "n_jobs")
-_USED = {
-    *(*LAYOUT, *_PASSED_ON, "dynamic", "target", "inputs", "ignore", "text", "exclude_rows"),
-    *("group", "order", "time_ordered", "missing", "units", "hidden", "nets", "random_state"),
-}
-_TIME_NAME = re.compile(
-    r"t|k|n|(.* )?(time|sample|step|s(ec(ond)?s?)?|min(ute)?s?|hours?|days?|years?)( .*)?"
-)
 _SHOWN_MODELS = 5
-
-
-def prepared_for_dynamic(table: pd.DataFrame, options: Options) -> Prepared:
-    """The signals, with their gaps, and in `kept` the columns of times and of records."""
-    allowed = {"task": "regression", "model": "linear"}
-    for name, value in options.given.items():
-        if name not in _USED and allowed.get(name) != value:
-            raise InputError(f"{flag(name)} doesn't go with --dynamic.")
-    if len(options.hidden) > 1:
-        raise InputError("A dynamic model has one hidden layer, so --hidden takes one number.")
-    units, notes = units_of(table), list[str]()
-    table = table.reindex(range(table.index[-1] + 1))  # an excluded row is a gap
-    targets, inputs, ignore = (
-        columns_of(table.columns, names)
-        for names in (options.target, options.inputs, options.ignore)
-    )
-    time, group = (
-        find_column(n, table.columns) if n else "" for n in (options.order, options.group)
-    )
-    free = [n for n in table if n not in {*targets, *inputs, *ignore, time, group}]
-    role = {name: roles.role_of(name, table[name]) for name in free}
-    if not group and (group := next((n for n in free if role[n] == "group"), "")):
-        notes.append(f"Took {group!r} to tell the records apart. Set --group for another column.")
-    if not (time or options.time_ordered):
-        dated = [n for n in free if role[n] == "date or time"]
-        counting = [n for n in free if n != group and _counts_time(n, table[n])]
-        dated.sort(key=lambda n: bool(re.match(r"\d+:", str(table[n].iloc[0]))))  # clocks last
-        if time := next(iter(dated + counting), ""):
-            notes.append(f"Took {time!r} as the time. Set --order for another column.")
-    signals = [n for n in free if role[n] == "input" and n not in (time, group)]
-    if not targets:
-        if not signals:
-            raise InputError("The table has no column with values to take as the target.")
-        targets = [signals.pop()]
-        notes.append(f"Took {targets[0]!r} as the target. Set --target for another.")
-    if both := {*targets} & {*inputs, *ignore, time, group}:
-        raise InputError(f"{min(both)!r} is the target, so it can't have another role too.")
-    if not inputs and (unused := [n for n in free if n not in (*signals, *targets, time, group)]):
-        notes.append(f"Left out what is no signal: {', '.join(map(repr, unused[:8]))}.")
-    X, y = (_numbers(table, names, notes) for names in (inputs or signals, targets))
-    kept = pd.DataFrame(index=table.index)
-    if group:
-        kept["group"] = table[group].ffill().bfill() if options.exclude_rows else table[group]
-    if time:
-        kept["time"] = times_of(table.dropna(how="all") if options.exclude_rows else table, time)
-        kept["time"] = kept["time"].interpolate() if options.exclude_rows else kept["time"]
-    kept.attrs["names"] = {"time": time, "group": group}
-    units = {name: units[name] for name in (*X, *y) if name in units}
-    return Prepared(X, y if len(targets) > 1 else y[targets[0]], "regression", notes, kept, units)
-
-
-def _counts_time(name: str, column: pd.Series) -> bool:
-    """Whether a column nearly always rises: by equal steps, or under a name that says time."""
-    if column.dtype.kind == "m":
-        return True
-    if not types.is_numeric_dtype(column) or types.is_bool_dtype(column):
-        return False
-    steps = column.astype(float).diff().dropna()
-    if _TIME_NAME.fullmatch(stem_of(name)):
-        return bool((steps >= 0).mean() > 0.9 and (steps > 0).mean() > 0.4)
-    return bool(steps.median() > 0 and np.isclose(steps, steps.median()).mean() > 0.95)
-
-
-def _numbers(table: pd.DataFrame, names: list[str], notes: list[str]) -> pd.DataFrame:
-    columns = {}
-    for name in names:
-        try:
-            columns[name] = pd.Series(Input(name).numbers(table[name]), table.index)
-        except InputError as error:
-            raise InputError(
-                f"{error} A dynamic model takes numbers only: code the column as numbers, --ignore "
-                "it, or name it as --group if it tells records apart."
-            ) from None
-        if columns[name].count() and (code := roles.sentinel(columns[name].dropna())) is not None:
-            notes.append(
-                f"If {code:g} in {name!r} stands for a gap, say so with --missing {code:g}."
-            )
-    return pd.DataFrame(columns, table.index)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -170,7 +78,7 @@ def fit_dynamic(job: Job) -> Study:
     from shallownet.families.dynamic.estimator import NARX
 
     options, data, units = job.options, job.data, job.data.units | job.given_units
-    settings = {name: value for name, value in options.given.items() if name in _PASSED_ON}
+    settings = {name: value for name, value in options.given.items() if name in PASSED_ON}
     hidden = 0 if options.model == "linear" else next(iter(options.hidden), "auto")
     narx = NARX(hidden=hidden, n_nets=options.nets or "auto", random_state=options.random_state)
     timing = {"time": data.kept.get("time"), "groups": data.kept.get("group")}

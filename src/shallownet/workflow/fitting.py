@@ -19,6 +19,7 @@ from shallownet.tables.source import read_source
 from shallownet.tables.units import units_of
 from shallownet.workflow.job import Job, read
 from shallownet.workflow.options import LAYOUT, NOT_IN_RECIPE, Options
+from shallownet.workflow.outputs import spare_path
 from shallownet.workflow.reading import model_from
 from shallownet.workflow.study import Study, check_report_path
 from shallownet.workflow.wording import figure
@@ -65,11 +66,15 @@ def fit(
     _check_outputs(data, checked, out, report, overwrite)
     study = run(prepare_fit(data, watcher=watcher, **checked.given), watcher, estimator)
     with _following(watcher, study.notes):
+        if study.interrupted:  # a part of a fit must not replace a whole one
+            out, report = (path and spare_path(path) for path in (out, report))
         if out is not None:
             study.save(out, overwrite=overwrite)
             study = replace(study, saved=os.fspath(out))
         if report is not None:
             study.report(report, overwrite=overwrite)
+            if study.interrupted:
+                notice(f"Wrote the report of the interrupted fit to {report}.")
     return study
 
 

@@ -1,6 +1,7 @@
 """A fit that is ready to run: its table read and prepared, and its options checked against it."""
 
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,13 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
-from shallownet.decisions import Decision
+from shallownet.decisions import Decision, announce
 from shallownet.errors import InputError, notice
 from shallownet.tables.blocks import is_path, long_parquet
 from shallownet.tables.cells import counted
-from shallownet.tables.dates import parse_dates
+from shallownet.tables.dates import times_of
 from shallownet.tables.names import columns_named, find_column
 from shallownet.tables.prepare import Prepared, prepare
 from shallownet.tables.roles import role_of
@@ -22,6 +22,7 @@ from shallownet.tables.source import prepare_table, read_source
 from shallownet.tables.units import same_unit, units_of
 from shallownet.workflow.options import LAYOUT, Options
 from shallownet.workflow.reading import check_reading, columns_of, weights_of, without_rows
+from shallownet.workflow.records import prepared_for_dynamic
 
 _FOR_CLASSES = ("logistic", "naive-bayes", "perceptron")
 _STREAMING_FAMILIES = {"linear", "poly", "rbf", "mlp"}  # they need only sums over rows
@@ -87,8 +88,7 @@ class Job:
         if column.hasnans:
             row = column.index[column.isna()][0] + 1
             raise InputError(f"Column {column.name!r}, data row {row}: the time is missing.")
-        numeric = types.is_numeric_dtype(column) or types.is_timedelta64_dtype(column)
-        return column if numeric else parse_dates(column.to_frame(), column.name)
+        return times_of(self.table.loc[column.index], column.name)
 
 
 def read(data: Any, options: Options) -> Job:
@@ -99,6 +99,10 @@ def read(data: Any, options: Options) -> Job:
     # As text, a column that only labels rows keeps its codes, and a stray word does no harm.
     text = _spellings(*options.ignore, *options.text, options.group)
     reading |= {"text": text, "missing": options.missing}
+    left_side = re.split("[~=]", options.formula or "")[0]
+    reading["targets"] = _spellings(*options.target, *re.findall(r"`(.+?)`", left_side))
+    reading["targets"] += re.findall(r"\w+", left_side)
+    reading["inputs"] = _spellings(*options.inputs)
     if source is not None and _can_stream(options) and (parquet := long_parquet(source)):
         from shallownet.selection.policy import COMPARISON_ROWS
 
@@ -122,8 +126,9 @@ def read(data: Any, options: Options) -> Job:
     for name, unit in job.given_units.items():
         if name in stated and not same_unit(stated[name], unit):
             notice(f"The table has {name!r} in {stated[name]}, but --units says {unit or 'none'}.")
+    guesses = {decision.text: decision for decision in job.data.decisions}
     for message in job.data.notes:
-        notice(message)
+        announce(guesses.get(message, message))
     for name in options.given.keys() & {"loss", "transform"}:
         if job.data.task == "classification":
             raise InputError(f"--{name} is for a quantity, and {job.data.y.name!r} holds classes.")
@@ -171,8 +176,6 @@ def _prepared(table: pd.DataFrame, options: Options) -> Prepared:
         count = counted(len(set(options.exclude_rows)), "row")
         notice(f"Left out {count}, as --exclude-rows asks.")
     if options.dynamic:
-        from shallownet.workflow.dynamic import prepared_for_dynamic
-
         return prepared_for_dynamic(table, options)
     if options.formula is not None:
         from shallownet.workflow.formulas import prepared_for_formula
@@ -193,5 +196,6 @@ def _choices(columns: Collection[str], options: Options) -> dict[str, Any]:
         "inputs": columns_of(columns, options.inputs) or None,
         "ignore": columns_of(columns, ignore),
         "keep": columns_of(columns, [options.weights, options.group, options.order]),
+        "text": columns_of(columns, options.text),
         "task": "classification" if for_classes else options.task,
     }

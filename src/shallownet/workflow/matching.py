@@ -8,10 +8,8 @@ from shallownet.errors import InputError, notice
 from shallownet.formats.naming import named
 from shallownet.functions import Model
 from shallownet.functions.inputs import default_names
-from shallownet.tables.cells import counted
+from shallownet.tables.cells import counted, listed
 from shallownet.tables.names import columns_named
-
-_MOST_LISTED = 8
 
 
 def matched(model: Model, table: pd.DataFrame) -> Model:
@@ -40,7 +38,7 @@ def matched(model: Model, table: pd.DataFrame) -> Model:
                 f"{counted(len(columns), 'column')}. Name them: import with --inputs and --target."
             )
         inputs = inputs[:d]
-        notice(f"The model's inputs have no names, so they are taken to be {_listed(inputs)}.")
+        notice(f"The model's inputs have no names, so they are taken to be {listed(inputs)}.")
     else:
         inputs = [found[name][0] for name in inputs] if not model.by_name else inputs
     if has_targets or model.targets not in (("y",), default_names(k, "y")):
@@ -51,7 +49,7 @@ def matched(model: Model, table: pd.DataFrame) -> Model:
     targets = rest[-1:] if has_labels else rest[-k:]
     if len(targets) < k and not has_labels:
         raise InputError(f"Beside the inputs, the table needs {counted(k, 'column')} of targets.")
-    notice(f"The model's output has no name, so it is taken to be {_listed(targets)}.")
+    notice(f"The model's output has no name, so it is taken to be {listed(targets)}.")
     return named(model, inputs, targets, _classes(table[targets[0]], k) if has_labels else None)
 
 
@@ -72,11 +70,7 @@ def _classes(column: pd.Series, k: int) -> list[Any]:
             "labels. Name the class of each output: import with --classes."
         )
     notice(
-        f"The outputs are taken to be the classes {_listed(labels)}, in that order. If MATLAB had "
+        f"The outputs are taken to be the classes {listed(labels)}, in that order. If MATLAB had "
         "another, import with --classes."
     )
     return labels
-
-
-def _listed(names: list[Any]) -> str:
-    return ", ".join(map(repr, names[:_MOST_LISTED])) + ", ..." * (len(names) > _MOST_LISTED)

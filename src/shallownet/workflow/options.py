@@ -12,6 +12,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Self, Union, get_args, get_origin
 
 from shallownet.errors import InputError, did_you_mean
+from shallownet.tables.options import Part
 
 Family = Literal[
     "auto", "mlp", "rbf", "linear", "poly", "svm", "trees", "logistic", "naive-bayes", "perceptron"
@@ -45,7 +46,7 @@ FOR_AUTOFIT = (
     "scheduler",
 )
 #: How a file is laid out. They don't carry over to a file of another kind.
-LAYOUT = ("sheet", "header", "skip", "separator", "decimal")
+LAYOUT = ("sheet", "header", "skip", "separator", "decimal", "as_written")
 #: They describe one run on one machine, so a model file neither keeps nor obeys them.
 NOT_IN_RECIPE = ("exclude_rows", "n_jobs", "checkpoint", "scheduler")
 
@@ -147,6 +148,7 @@ class Options:
     separator: str | None = option(None, READING, "one character, tab or space")
     decimal: Literal[".", ","] | None = option(None, READING, "a point or a comma", "MARK")
     missing: tuple[str, ...] = option((), READING, "also stands for a gap, such as -999", "VALUE")
+    as_written: tuple[Part, ...] = option((), READING, "guess nothing about this part; it repeats")
 
     random_state: int = option(0, RUNNING, "of all random choices", "N", flag="seed")
     max_time: float | None = option(None, RUNNING, "end with the best model so far", "SECONDS")

@@ -1,9 +1,11 @@
-"""Writing a table as CSV, Excel or Parquet, so that a spreadsheet runs none of its text."""
+"""Where results go, and writing a table so that a spreadsheet runs none of its text."""
 
 import csv
 import io
+import os
 import re
 from collections.abc import Callable, Iterable
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,6 +19,7 @@ _FORMULA = re.compile(r"\s*(?![+-][\d.,]*(?:[eE][+-]?\d+)?$)[=+\-@]|[\t\r]")
 _PARQUET = (".parquet", ".pq")
 _OTHER_FORMATS = (".xls", ".xlsm", ".ods", ".json", ".mat", ".gz", ".zip")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767  # Excel's limits
+_LONGEST_STEM = 200  # most file systems take names of 255 bytes
 
 
 def check_table_path(
@@ -26,6 +29,15 @@ def check_table_path(
     if Path(path).suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"Can't write {path}. End its name with .csv, .xlsx or .parquet.")
     check_output(path, kind, lambda file: is_earlier(_names_in(file) or [""]), overwrite)
+
+
+def spare_path(path: PathLike) -> str:
+    """The path if it is free, or else a free one beside it, such as m.interrupted.json."""
+    given = Path(path)
+    marks = ("interrupted" if i == 1 else f"interrupted-{i}" for i in count(1))
+    beside = (given.with_stem(f"{given.stem[:_LONGEST_STEM]}.{mark}") for mark in marks)
+    free = (option for option in chain([path], beside) if not Path(option).expanduser().exists())
+    return os.fspath(next(free))
 
 
 def write_table(blocks: Iterable[pd.DataFrame], path: PathLike) -> None:

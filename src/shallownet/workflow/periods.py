@@ -5,9 +5,8 @@ from pandas.api import types
 
 from shallownet.errors import InputError, did_you_mean
 from shallownet.functions.inputs import BLANK, category_text
-from shallownet.tables.dates import parse_dates
+from shallownet.tables.dates import holds_times, parse_dates
 from shallownet.tables.names import columns_named, find_column
-from shallownet.tables.roles import role_of
 
 _PERIODS = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _MOST_PARTS = 24  # what a screen shows, where the user has not said how finely to divide
@@ -18,7 +17,7 @@ def parts_of(table: pd.DataFrame, by: str) -> pd.Series:
     """Each row's part, as ordered categories. `by` is COLUMN, COLUMN:PERIOD or PERIOD."""
     name, period = _column_and_period(table, str(by))
     column = table[name]
-    if period or _holds_dates(name, column):
+    if period or holds_times(name, column):
         times = parse_dates(table, name)
         fitting = (p for p, code in _PERIODS.items() if _few(times.dt.to_period(code)))
         period = period or next(fitting, "year")
@@ -42,14 +41,10 @@ def _column_and_period(table: pd.DataFrame, by: str) -> tuple[str, str]:
         raise InputError(f"There is no period {period!r}. {did_you_mean(period, _PERIODS)}")
     if name or period.lower() not in _PERIODS:
         return find_column(name or by, table.columns), period.lower()
-    dated = [name for name, column in table.items() if _holds_dates(name, column)]
+    dated = [name for name, column in table.items() if holds_times(name, column)]
     if not dated:
         raise InputError(f"--by {by} needs a column of dates, and the table has none.")
     return dated[0], period.lower()
-
-
-def _holds_dates(name: str, column: pd.Series) -> bool:
-    return role_of(name, column) == "date or time"
 
 
 def _few(values: pd.Series) -> bool:

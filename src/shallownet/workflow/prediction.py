@@ -15,7 +15,7 @@ from shallownet.functions import Model
 from shallownet.functions.inputs import as_matrix, default_names
 from shallownet.tables.blocks import is_path
 from shallownet.tables.names import columns_named
-from shallownet.tables.source import blocks_for_model
+from shallownet.tables.source import blocks_for_model, with_every_row
 from shallownet.workflow.outputs import check_table_path, write_table
 from shallownet.workflow.reading import check_reading, model_from
 
@@ -71,7 +71,7 @@ def predicted_blocks(
     """`predict` in blocks, so that a long Parquet table need not fit in memory."""
     model, counts = model_from(model), Counter[str]()
     data = check_reading(data, reading)
-    for block in blocks_for_model(data, model, **reading):
+    for block in blocks_for_model(data, model, **with_every_row(reading)):
         try:
             rows = Rows.of(model, block)
         except InputError as error:

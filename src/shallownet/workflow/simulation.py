@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from shallownet.arrays import Array
 from shallownet.errors import InputError, notice
@@ -15,42 +14,16 @@ from shallownet.families.dynamic.policy import FORECAST_STEPS
 from shallownet.functions import Input, Model, simulation
 from shallownet.functions.dynamics import Dynamics
 from shallownet.functions.sampling import Timeline, as_times, require_rate, timeline
-from shallownet.tables import roles
 from shallownet.tables.cells import counted
-from shallownet.tables.dates import row_times
+from shallownet.tables.dates import times_of
 from shallownet.tables.names import columns_named, find_column
-from shallownet.tables.source import read_for_model
+from shallownet.tables.source import read_for_model, with_every_row
 from shallownet.workflow.matching import matched
 from shallownet.workflow.reading import check_reading, model_from
+from shallownet.workflow.records import events
 
 _MOST_ADDED_ROWS = 1_000_000
 _MONTH = 2_629_746  # seconds, on average
-
-
-def times_of(table: pd.DataFrame, name: str) -> pd.Series:
-    """The named column as numbers, dates or durations. Dates take in a column of clock times."""
-    column = table[name]
-    if column.dtype.kind in "mM" or (
-        types.is_numeric_dtype(column) and not roles.is_date(name, column.dropna())
-    ):
-        return column
-    if column.hasnans:
-        raise InputError(
-            f"Column {name!r}, data row {column.isna().argmax() + 1}: no time is given."
-        )
-    clocks = [c for n, c in table.items() if n != name and c.dtype.kind == "O" and _is_clock(c)]
-    times = row_times([column, *clocks])
-    if times is None and _is_clock(column):
-        times = pd.to_timedelta(
-            column.astype(str).str.replace(r"^(\d+:\d+)$", r"\1:00", regex=True)
-        )
-    if times is None:
-        raise InputError(f"Column {name!r} holds no times. Write numbers, or dates as 2024-05-31.")
-    return times.rename(name)
-
-
-def _is_clock(column: pd.Series) -> bool:
-    return bool(column.dropna().astype(str).str.fullmatch(r"\d+:\d\d(:\d\d(\.\d+)?)?").all())
 
 
 @dataclass(frozen=True)
@@ -64,6 +37,7 @@ class _Readable:
     targets: Sequence[str] = ()
     target_units: Sequence[str] = ()
     classes: Any = None
+    recipe: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +54,9 @@ class Record:
     ) -> "Record":
         dynamics = simulation.dynamics_of(model)
         signals = (*dynamics.inputs, *dynamics.outputs)
-        readable = _Readable(signals, model.by_name, model.decimal, model.missing)
+        readable = _Readable(
+            signals, model.by_name, model.decimal, model.missing, model.targets, recipe=model.recipe
+        )
         table = read_for_model(data, readable, **reading).reset_index(drop=True)
         if table.empty:
             raise InputError("The table has no rows.")
@@ -113,19 +89,24 @@ class Record:
 
     @cached_property
     def timeline(self) -> Timeline:
+        """Of the samples. A logger's events between them are in no run."""
         dynamics, table, labels, times = self.dynamics, self.table, np.zeros(len(self.table)), None
+        samples = np.arange(len(table))
         if dynamics.group and columns_named(dynamics.group, table.columns):
             labels = pd.factorize(table[find_column(dynamics.group, table.columns)])[0]
         if dynamics.time and columns_named(dynamics.time, table.columns):
-            times = as_times(times_of(table, find_column(dynamics.time, table.columns)))
+            column = times_of(table, find_column(dynamics.time, table.columns))
+            is_blank = np.isnan(np.hstack([self.u, self.y])).all(axis=1)
+            samples = samples[~events(column, np.asarray(is_blank), labels)]
+            times = as_times(column.iloc[samples])
         elif dynamics.interval is not None:
             notice(
                 f"The table has no column {dynamics.time or 'of times'!r}, so its rows are taken "
                 f"to be {dynamics.interval:.6g} apart, as in training."
             )
-        line = timeline(labels, times)
+        line = timeline(labels[samples], times, samples)
         require_rate(line.interval, dynamics.interval)
-        return line
+        return line._replace(order=samples[line.order])
 
     @cached_property
     def outside(self) -> Array:
@@ -152,9 +133,7 @@ class Record:
                 )
             count = min(leading, count if start is None else start)
             found, ahead = simulation.simulate(self.model, self.u[rows], self.y[rows[:count]])
-            new = (
-                steps[rows] == 0
-            )  # successive forecasts start from rows that the last one ended on
+            new = steps[rows] == 0  # a forecast starts from rows that the last one ended on
             run[rows[new]], steps[rows[new]] = found[new], ahead[new]
         if not steps.any():
             raise InputError(
@@ -175,7 +154,7 @@ class Record:
 
     def last_values(self) -> Array:
         """(n, k) the outputs measured one step before each row."""
-        line, last = self.timeline, np.empty(self.y.shape)
+        line, last = self.timeline, np.full(self.y.shape, np.nan)
         last[line.order] = np.where(
             line.follows[:, None], np.roll(self.y[line.order], 1, 0), np.nan
         )
@@ -200,10 +179,10 @@ class Record:
 
     def _stretches(self, longest: int | None) -> Iterator[Array]:
         usable, memory = np.asarray(~np.isnan(self.u).any(axis=1)), self.dynamics.memory
-        if not usable.all():
+        if len(gaps := np.setdiff1d(self.timeline.order, np.flatnonzero(usable))):
             notice(
-                f"An input is missing in {counted(int((~usable).sum()), 'row')}, first in data row "
-                f"{usable.argmin() + 1:,}. The run starts afresh after each."
+                f"An input is missing in {counted(len(gaps), 'row')}, first in data row "
+                f"{gaps[0] + 1:,}. The run starts afresh after each."
             )
         if longest is not None:  # each of these runs needs measurements to start from
             usable &= ~np.isnan(self.y).any(axis=1)
@@ -238,7 +217,7 @@ def simulate(
         raise InputError(f"--start and --extend go from 0, and --extend to {_MOST_ADDED_ROWS:,}.")
     if steps is not None and (start is not None or extend):
         raise InputError("--steps uses all measured outputs, so --start and --extend don't apply.")
-    record = Record.read(model_from(model), check_reading(data, reading), reading)
+    record = Record.read(model_from(model), check_reading(data, reading), with_every_row(reading))
     if extend:
         record = _extended(record, extend)
     run, ahead = record.free_run(start) if steps is None else record.ahead(steps)

@@ -11,7 +11,7 @@ from shallownet.arrays import Array
 from shallownet.datasets import make_double_moon
 from shallownet.errors import InputError
 from shallownet.tables.delimited import read_delimited
-from shallownet.tables.options import Options
+from shallownet.tables.options import ReadOptions
 from shallownet.tables.read import as_frame
 
 Settings = Mapping[str, Any]
@@ -87,7 +87,7 @@ def from_table(text: str, classes: bool, standardize: bool = False) -> Array:
     """The points in pasted cells. Of two classes, the one that sorts last is +1."""
     if len(text) > MAX_TEXT:
         raise InputError(f"The table is too long: a lesson takes up to {MAX_POINTS} points.")
-    options = Options.of()
+    options = ReadOptions.of()
     table = as_frame(read_delimited(text.encode(errors="replace"), options), options)
     if table.shape[1] != 2 + classes:
         wanted = "3 columns: x1, x2 and the class" if classes else "2 columns: x and d"

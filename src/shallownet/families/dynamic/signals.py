@@ -70,9 +70,12 @@ class Signals:
             indexes = (each for each in map(index_times, pair) if each is not None)
             times[i] = next(indexes, None) if times[i] is None else times[i]
         timed = all(each is not None for each in times)
-        line = timeline(labels, np.concatenate(list(map(as_times, times))) if timed else None)
+        index = getattr(ys[0], "index", None)
+        is_numbered = not several and getattr(getattr(index, "dtype", None), "kind", "") == "i"
+        rows = np.asarray(index) if is_numbered else np.arange(len(labels))
+        line = timeline(labels, np.concatenate(list(map(as_times, times))) if timed else None, rows)
         values, d = np.vstack(parts), len(inputs)
-        _tell_missing(values, names, d)
+        _tell_missing(values, names, d, rows)
         center, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
         low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
         center, spread = np.where(high > low, center, low), np.where(high > low, spread, 1.0)
@@ -150,7 +153,7 @@ def _labels(groups: Any, n_rows: int) -> Array:
     return np.asarray(labels)
 
 
-def _tell_missing(values: Array, names: list[str], n_inputs: int) -> None:
+def _tell_missing(values: Array, names: list[str], n_inputs: int, rows: Array) -> None:
     for j, missing in enumerate(np.isnan(values).T):
         if missing.all():
             raise InputError(f"{names[j]!r} has no values.")
@@ -158,5 +161,5 @@ def _tell_missing(values: Array, names: list[str], n_inputs: int) -> None:
             outcome = "No run crosses those" if j < n_inputs else "Runs pass through those unscored"
             notice(
                 f"{names[j]!r} is missing in {missing.sum():,} of the rows, first in data row "
-                f"{missing.argmax() + 1:,}. {outcome}."
+                f"{rows[missing.argmax()] + 1:,}. {outcome}."
             )

@@ -121,9 +121,11 @@ def _ranges(lowering: Lowering, source: Source) -> list[tuple[float, float]]:
     if not lowering.lags_of(source):
         return [(np.nan, np.nan)] * source.size
     _, lows, gains, offsets = lowering.scaling_of(source)
+    was_constant = (gains == 1) & (lows == -1)  # MATLAB then passes the input on unscaled
+    known = (offsets == -1) & (gains > 0) & ~was_constant
     return [
-        (low, float(f"{low + 2 / gain:.13g}")) if offset == -1 and gain > 0 else (np.nan, np.nan)
-        for low, gain, offset in zip(lows, gains, offsets, strict=True)
+        (low, float(f"{low + 2 / gain:.13g}")) if is_known else (np.nan, np.nan)
+        for low, gain, is_known in zip(lows, gains, known, strict=True)
     ]
 
 

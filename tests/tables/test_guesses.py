@@ -122,6 +122,25 @@ def test_the_counter_of_a_sorted_table_is_no_input(name, by, seed):
     assert list(prepare(with_first(table, name, COUNT)).X) == ["a", "b"]
 
 
+@pytest.mark.parametrize(
+    "added",
+    [
+        {"row": COUNT},
+        {"Remarks": "checked"},
+        {"when": pd.date_range("2024-05-13", periods=N).astype(str), "No.": COUNT},
+    ],
+)
+def test_a_column_added_at_the_right_is_no_target(added):
+    assert prepare(plane(0).assign(**added)).y.name == "y"
+
+
+def test_a_spreadsheets_dates_beside_a_sweep_are_times():
+    table = with_first(plane(0).sort_values("a"), "timestamp", 45_000 + COUNT / 1440)
+    prepared = prepare(table)
+    assert list(prepared.X) == ["a", "b"]
+    assert prepared.times.iloc[0].round("s") == pd.Timestamp("2023-03-15 00:01")
+
+
 def test_a_sweep_with_a_rising_response_is_no_rank():
     table = pd.DataFrame({"t": COUNT, "room": 20 + COUNT / 9 + np.sin(COUNT), "y": COUNT**0.5})
     assert list(prepare(table).X) == ["t", "room"]

@@ -71,7 +71,7 @@ def holds_times(name: str, column: pd.Series) -> bool:
         if not _DATE_NAME.fullmatch(words_of(name)):
             return False
         if is_day_count(values):
-            return "date" in words_of(name)
+            return words_of(name) not in ("time", "day")
         is_narrow = float(values.max()) < 1.25 * float(values.min())
         is_likely = is_narrow or (_in_order(values) and words_of(name) != "time")
         return is_likely and _is_filled(_from_numbers(sample.astype(float)))

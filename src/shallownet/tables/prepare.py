@@ -157,18 +157,28 @@ def prepare(
 
 
 def _last_column(frame: pd.DataFrame, aside: set[str], text: list[str], notes: list[str]) -> str:
-    for name in reversed(frame.columns):
-        # A lone value is a constant beside the table.
-        filled = frame[name].count() >= min(2, len(frame))
-        if (
-            name not in aside
-            and filled
-            and (name in text or not roles.is_remark(name, frame[name]))
-        ):
-            which = "last column" if name == frame.columns[-1] else "last usable column"
-            notes.append(f"Took the {which}, {name!r}, as the target. Set --target for another.")
-            return str(name)
-    raise InputError("The table has no column with values to take as the target.")
+    # A lone value is a constant beside the table.
+    names = [n for n in frame if n not in aside and frame[n].count() >= min(2, len(frame))]
+    while names and names[-1] not in text and _is_margin(names[-1], frame[names[-1]], len(names)):
+        names.pop()
+    if not names:
+        raise InputError("The table has no column with values to take as the target.")
+    which = "last column" if names[-1] == frame.columns[-1] else "last usable column"
+    notes.append(f"Took the {which}, {names[-1]!r}, as the target. Set --target for another.")
+    return str(names[-1])
+
+
+def _is_margin(name: str, column: pd.Series, n_columns: int) -> bool:
+    """Whether a last column only annotates the rows: with remarks, or with dates or a count
+    if that leaves a target and an input among the `n_columns`."""
+    if roles.is_remark(name, column):
+        return True
+    if types.is_numeric_dtype(column):
+        is_label = roles.role_of(name, column) == "identifier" and roles.is_counter(column)
+    else:
+        is_label = roles.is_remark_name(name) and column.nunique() == 1
+    is_date = holds_times(name, column) and not is_day_count(column)
+    return n_columns > 2 and (is_label or is_date)
 
 
 def _tidy(column: pd.Series, is_named: bool, notes: list[str]) -> pd.Series:

@@ -95,10 +95,11 @@ def is_only_label(column: pd.Series, targets: pd.DataFrame, inputs: pd.DataFrame
     """Whether numbers that look like labels or dates act as no quantity.
 
     They do act as one if the targets depend on them, beyond a linear fit to the other `inputs`.
-    But where those inputs follow a counter too, it only counts the rows of a sorted table.
+    But where those inputs follow a count of rows or days too, the table is only sorted.
     """
     y, x = _ranked_along(column, targets), _ranked_along(column, inputs)
-    if is_counter(column) and _has_pattern(x):
+    steps = np.diff(np.unique(column.dropna().to_numpy(float)))
+    if not len(steps) or (np.median(steps) <= 1 and _has_pattern(x)):
         return True
     basis = np.column_stack([np.ones(len(y)), x[:, : len(y) // 4]])
     residuals = y - basis @ np.linalg.lstsq(basis, y)[0]

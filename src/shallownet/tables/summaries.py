@@ -43,7 +43,13 @@ _CHANCE = 1e-4  # it looks like any other row
 Statistic = Callable[[Array], Any]
 _SUMS: tuple[Statistic, ...] = (np.sum, np.mean)
 _ALL: tuple[Statistic, ...] = (
-    *(*_SUMS, len, np.min, np.max, np.median, np.std, np.ptp),
+    *_SUMS,
+    len,
+    np.min,
+    np.max,
+    np.median,
+    np.std,
+    np.ptp,
     lambda values: np.std(values, ddof=1),
     lambda values: np.var(values, ddof=1),
     lambda values: np.std(values, ddof=1) / np.sqrt(len(values)),
@@ -94,7 +100,7 @@ def summary_rows(columns: Sequence[Any], labels: dict[int, Label]) -> list[int]:
         block = [first]
         categories = {label for row, label in labels.items() if row < first and row not in totals}
         for row in range(first + 1, n):
-            further = numbers.chance(row, above, _ALL)
+            further = 0.0 if row in totals else numbers.chance(row, above, _ALL)
             if further is not None or (row in labels and labels[row] not in categories):
                 block.append(row)
                 chance *= 1.0 if further is None else further

@@ -25,6 +25,9 @@ def add_commands(commands: Commands) -> None:
     command.add_argument("--gradient", action="store_true", help="C: add a gradient function")
     command.add_argument("--single", action="store_true", help="C, ONNX: float instead of double")
     command.add_argument("--name", help="C: the functions' prefix (default: the file's stem)")
+    command.add_argument(
+        "--check-on", metavar="TABLE", help="also try the file's arithmetic on this table's rows"
+    )
     add_force_option(command)
     command.set_defaults(run=_export)
 
@@ -32,6 +35,11 @@ def add_commands(commands: Commands) -> None:
 def _export(options: argparse.Namespace) -> None:
     from shallownet.formats.export import write_export
 
-    check_distinct([options.out], [options.model])
+    check_distinct([options.out], filter(None, [options.model, options.check_on]))
+    model, rows = sn.load(options.model), None
+    if options.check_on is not None:
+        from shallownet.tables.source import read_for_model  # which loads pandas
+
+        rows = read_for_model(options.check_on, model)
     settings = options.interval, options.gradient, options.single, options.name, options.force
-    note(write_export(sn.load(options.model), Path(options.out), *settings))
+    note(write_export(model, Path(options.out), *settings, rows))

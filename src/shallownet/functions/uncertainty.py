@@ -22,6 +22,9 @@ from shallownet.functions.stages import (
     freeze,
 )
 
+# A limit keeps so many deviations from the prediction, which other arithmetic may round otherwise.
+_HAIR = 1e-9
+
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
@@ -90,16 +93,27 @@ class Uncertainty:
         return np.tile(both.mean(axis=0), (2, 1)) if of_mean else both  # only noise is skewed
 
     def limits(self, function: Function, level: float, of_mean: bool = False) -> Function:
-        """x -> (n, 2k): the lower limits of the function's k outputs, then the upper ones."""
+        """x -> (n, 2k): the lower limits of the function's k outputs, then the upper ones.
+
+        The prediction lies between them, even where it has left the target's bounds.
+        """
         cut, k = len(function.stages) - self.link_stages, function.n_outputs
         center, link = Function(function.n_inputs, function.stages[:cut]), function.stages[cut:]
-        below, above = self.multipliers(level, of_mean)
-        ends = [
-            Function(2 * k, (Affine(np.vstack([np.eye(k), np.diag(step)]), np.zeros(k)), *link))
-            for step in (-below, above)
-        ]
-        bracket = Bracket(self.bounds or ((None, None),) * k)
-        return joined(center, self.deviation(of_mean)).then(*joined(*ends).stages, bracket)
+
+        def ends(multipliers: Array) -> Function:
+            """(center, deviation) -> the values at (2, k) deviations below and above it."""
+            steps = [np.diag(-multipliers[0]), np.diag(multipliers[1])]
+            moves = [Affine(np.vstack([np.eye(k), step]), np.zeros(k)) for step in steps]
+            return joined(*(Function(2 * k, (move, *link)) for move in moves))
+
+        unbounded = ((None, None),) * k
+        limits = ends(np.maximum(self.multipliers(level, of_mean), _HAIR))
+        limits = limits.then(Bracket(self.bounds or unbounded))
+        if self.bounds or link:  # a bound, or a link that turns, can carry a limit past the center
+            around = ends(np.full((2, k), _HAIR)).then(Bracket(unbounded))
+            outermost = Select(np.r_[:k, 3 * k : 4 * k])
+            limits = joined(limits, around).then(Bracket(2 * unbounded), outermost)
+        return joined(center, self.deviation(of_mean)).then(*limits.stages)
 
 
 def times(function: Function, factors: Array) -> Function:

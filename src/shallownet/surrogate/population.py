@@ -14,6 +14,7 @@ from shallownet.functions import Affine, Balls, Model, Scale, Select
 from shallownet.surrogate import support
 from shallownet.surrogate.space import Space
 from shallownet.tables.source import read_for_model
+from shallownet.validation.support import ball_stages
 
 _RELATED, _BY_CHANCE = 0.2, 1e-3  # R² of an input on the others that counts, and its p-value
 _NOTABLE, _TOO_MANY = 0.05, 0.25  # shares of draws that are unlike any training row
@@ -41,7 +42,7 @@ class Moments:
         """Read from the whitening with which `Model.support` measures distance."""
         d = len(model.inputs)
         mean, deviation, correlation = np.zeros(d), np.zeros(d), np.eye(d)
-        match model.support.stages if model.support else ():
+        match ball_stages(model):
             case [
                 Select() as select,
                 *_,

@@ -19,6 +19,7 @@ _MARGIN = 1e-8  # SLSQP aims this far inside, so that its rounding breaks no lim
 EQUAL = {True: 1e-7, False: 1e-3}  # an equality's tolerance, with gradients and without
 _STEP = 1e-6  # of a range: the step of differences, and how near a bound counts as on it
 _APART = 0.2  # starts nearer than this, in ranges, would end at the same optimum
+_ROUNDING = 1e-12  # of a value's size: less variation than this is none
 _POPULATION, _GENERATIONS = 64, 150
 _NEIGHBORS, _ROUNDS = 6, 10
 
@@ -205,5 +206,7 @@ def spreads(values: Array) -> Array:
     for j, column in enumerate(values.T):
         if len(column := column[np.isfinite(column)]):
             quartiles = np.quantile(column, [0.25, 0.75])
-            result[j] = np.ptp(quartiles) or np.ptp(column) or abs(column[0]) or 1.0
+            size = abs(quartiles[0])
+            widths = [w for w in (np.ptp(quartiles), np.ptp(column)) if w > _ROUNDING * size]
+            result[j] = widths[0] if widths else size or 1.0
     return result

@@ -9,30 +9,22 @@ from shallownet.functions import Affine, Balls, Bracket, Function, Model, Select
 
 
 def room(model: Model) -> Function | None:
-    """x -> (n, 1): positive among the training rows, and negative at unseen combinations.
+    """x -> (n, 1): `Model.support` with a sign, so positive among the training rows.
 
     A value beyond its training range counts as the end of that range, for only the user's own
     bounds can lead there.
     """
+    if model.support is None:
+        return None
     d = len(model.inputs)
     ranges = tuple((None, None) if i.categories else (i.low, i.high) for i in model.inputs)
     clipped = Function(d, (Select(np.tile(np.arange(d), 2)), Bracket(ranges), Select(np.arange(d))))
-    if model.support is not None:
-        *before, last = model.support.stages
-        depth = 0.0
-        if isinstance(last, Balls):  # smaller balls give a slope on both sides of the edge
-            depth = float(last.radii.min()) / 2
-            last = replace(last, radii=last.radii - depth)
-        return clipped.then(*before, last, Affine(-np.ones((1, 1)), np.array([depth])))
-    if model.uncertainty is None:
-        return None
-    # A least-squares fit knows its rows by their leverage, which is never above 1.
-    noise = model.uncertainty.noise_variance(typical_row(model)[None])[0]
-    if not noise.max() > 1e-300:
-        return None
-    weights = -np.eye(len(noise))[:, [noise.argmax()]] / noise.max()
-    leverage = model.uncertainty.curve_variance.stages
-    return clipped.then(*leverage, Affine(weights, np.array([1 + 1e-6])))
+    *before, last = model.support.stages
+    depth = 0.0
+    if isinstance(last, Balls):  # smaller balls give a slope on both sides of the edge
+        depth = float(last.radii.min()) / 2
+        last = replace(last, radii=last.radii - depth)
+    return clipped.then(*before, last, Affine(-np.ones((1, 1)), np.array([depth])))
 
 
 def typical_row(model: Model) -> Array:

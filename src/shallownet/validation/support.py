@@ -16,49 +16,62 @@ from shallownet.functions import (
     Power,
     Scale,
     Select,
+    SideBySide,
+    Stage,
 )
-from shallownet.functions.combinators import summed
+from shallownet.functions.combinators import joined, summed
 from shallownet.validation.held_out import center_of
+from shallownet.validation.ties import THIN, PrincipalAxes, tie_weights
 
-_MOST_ROWS, _MOST_AXES = 4000, 12
-_MOST_BALLS, _ROWS_A_BALL, _FEWEST_IN_A_BALL = 24, 10, 3  # a center must not give a row away
+_MOST_ROWS = 4000  # more move no ball's edge
+_MOST_ROWS_FOR_AXES = 1000  # the decomposition is most of the cost
+_MOST_AXES = 12  # with the balls' number, this bounds what a model file holds
+_MOST_BALLS = 24
+_ROWS_A_BALL = 10  # on average, so that a radius rests on more than a row or two
+_FEWEST_IN_A_BALL = 3  # a center must not give a row away
 _MARGIN = 1.4  # new rows lie a little further from a center than those that made it
-_THINNEST = 0.2  # the spread that any mix of standardized inputs is taken to have, at least
-_EXAMPLES, _PROBES = 5, 64
+_TIED = 0.5  # of a tie's tolerance, which one standard deviation of a tied input uses up at least
+_EXAMPLES = 5  # enough to start a search or a sheet from
+_PROBES = 64  # rows in which each input is hidden in turn
 
 
 def with_support(model: Model, X: Array) -> Model:
-    """The model with balls that cover the rows, in whitened units, with example rows, and
-    with its whole-number inputs marked."""
-    X = _some(X, _MOST_ROWS)
-    X = np.where(np.isnan(X), [each.typical or 0.0 for each in model.inputs], X)
-    whole = np.asarray(~(X % 1).any(axis=0))
+    """The model with its distance from the rows X, with example rows, and with its whole-number
+    inputs marked.
+
+    The distance is 0 for a row that lies in one of some balls that cover X, in whitened units,
+    and keeps the ties among the inputs.
+    """
+    given = _some(X, _MOST_ROWS)
+    X = np.where(np.isnan(given), [column.typical or 0.0 for column in model.inputs], given)
+    numeric = np.array([not column.categories for column in model.inputs])
+    whole = numeric & ~(X % 1).any(axis=0)
     pairs = zip(model.inputs, whole.tolist(), strict=True)
-    model = replace(model, inputs=tuple(replace(e, whole=w and not e.categories) for e, w in pairs))
-    numeric = np.array([not each.categories for each in model.inputs]) & (np.ptp(X, axis=0) > 0)
-    if not numeric.any() or len(X) < _ROWS_A_BALL:
+    model = replace(model, inputs=tuple(replace(column, whole=flag) for column, flag in pairs))
+    columns = np.flatnonzero(numeric & (np.ptp(X, axis=0) > 0))
+    if not columns.size or len(X) <= _FEWEST_IN_A_BALL:
         return model
-    low, span = X[:, numeric].min(axis=0), np.ptp(X[:, numeric], axis=0)
-    unit = (X[:, numeric] - low) / span
-    center, gain = low + span * unit.mean(axis=0), 1 / (span * unit.std(axis=0))
-    unit = (unit - unit.mean(axis=0)) / unit.std(axis=0)
-    _, lengths, axes = np.linalg.svd(unit[:: -(-len(X) // 1000)], full_matrices=False)
-    spreads = lengths[:_MOST_AXES] * np.sqrt(numeric.sum() / (lengths @ lengths))
-    rotation = axes[:_MOST_AXES].T / np.maximum(spreads, _THINNEST)
-    points = unit @ rotation
-    centers, ball = _clustered(points)
-    distances = np.linalg.norm(points - centers[ball], axis=1)
-    radii = np.array([distances[ball == b].max() for b in range(len(centers))])
-    stages = (
-        Select(np.flatnonzero(numeric)),
-        Encode(center, np.zeros(center.size)),
-        Scale(center, gain, np.zeros(center.size)),
-        Affine(rotation, np.zeros(rotation.shape[1])),
-        Balls(centers, _MARGIN * np.maximum(radii, np.median(radii)) + 1e-6),
+
+    # A filled gap breaks ties, so they are sought among the complete rows, if those are most.
+    complete = ~np.isnan(given[:, columns]).any(axis=1)
+    sample = X[complete] if complete.sum() > max(len(X) / 2, _ROWS_A_BALL) else X
+    sample = sample[:: -(-len(sample) // _MOST_ROWS_FOR_AXES), columns]
+    scale = _standardizer(X[:, columns], sample)
+    principal = PrincipalAxes.of(scale.forward(sample))
+    rotation = principal.axes[:_MOST_AXES].T / np.maximum(principal.spreads[:_MOST_AXES], THIN)
+    filled = Encode(scale.center, np.zeros(columns.size))
+    whitened = Function(
+        X.shape[1], (Select(columns), filled, scale, Affine(rotation, np.zeros(rotation.shape[1])))
     )
-    largest = np.argsort(-np.bincount(ball), kind="stable")[:_EXAMPLES]
-    examples = [np.quantile(X[ball == b], 0.5, axis=0, method="lower") for b in largest]
-    return replace(model, support=Function(X.shape[1], stages), examples=np.array(examples))
+    balls, ball = _covering(whitened(X))
+    support, tied = whitened.then(balls), np.zeros(X.shape[1], dtype=bool)
+    if (ties := tie_weights(principal)) is not None:
+        support = _keeping_ties(
+            whitened, balls, Function(X.shape[1], (Select(columns), scale)), ties
+        )
+        tied[columns] = np.linalg.norm(ties, axis=1) > _TIED
+    examples = _examples(X, ball, tied, whole) if len(X) >= _ROWS_A_BALL else None
+    return replace(model, support=support, examples=examples)
 
 
 def _some(X: Array, count: int) -> Array:
@@ -67,10 +80,21 @@ def _some(X: Array, count: int) -> Array:
     return np.asarray(X[np.lexsort(X.T[:8])][:: -(-len(X) // count)])
 
 
-def _clustered(points: Array) -> tuple[Array, Array]:
-    """K-means from the farthest points, so that lone corners get a center of their own."""
+def _standardizer(X: Array, sample: Array) -> Scale:
+    """Centers on the sample's mean, and scales by X's spread. No square can overflow."""
+    low, span = X.min(axis=0), np.ptp(X, axis=0)
+    center = low + span * ((sample - low) / span).mean(axis=0)
+    spread = span * ((X - low) / span).std(axis=0)
+    return Scale(center, 1 / spread, np.zeros(center.size))
+
+
+def _covering(points: Array) -> tuple[Balls, Array]:
+    """Balls that hold the points, and the number of each point's ball.
+
+    They come from k-means, started at the farthest points so that a lone corner gets a center.
+    """
     chosen, gaps = [], np.linalg.norm(points, axis=1)
-    for _ in range(min(_MOST_BALLS, len(points) // _ROWS_A_BALL)):
+    for _ in range(np.clip(len(points) // _ROWS_A_BALL, 1, _MOST_BALLS)):
         chosen.append(int(gaps.argmax()))
         gaps = np.minimum(gaps, np.linalg.norm(points - points[chosen[-1]], axis=1))
     centers = points[chosen]
@@ -81,7 +105,52 @@ def _clustered(points: Array) -> tuple[Array, Array]:
     used, ball = np.unique(
         cdist(points, centers, "sqeuclidean").argmin(axis=1), return_inverse=True
     )
-    return centers[used], ball
+    distances = np.linalg.norm(points - centers[used][ball], axis=1)
+    radii = np.array([distances[ball == b].max() for b in range(len(used))])
+    return Balls(centers[used], _MARGIN * np.maximum(radii, np.median(radii)) + 1e-6), ball
+
+
+def _keeping_ties(
+    whitened: Function, balls: Balls, standardized: Function, ties: Array
+) -> Function:
+    """The distance from the balls, with a broken tie as a step at right angles to them.
+
+    Each ball is shrunk to a core. A row may lie so far from a core as the ball was shrunk by, and
+    breaking a tie is a step of that length. A row with a gap can't be said to break one.
+    """
+    reach, zeros = balls.radii.min() / 2, np.zeros(ties.shape[1])
+    from_cores = whitened.then(replace(balls, radii=balls.radii - reach))
+    from_ties = standardized.then(Affine(reach * ties, zeros), Encode(zeros, zeros))
+    within_reach = Balls(np.zeros((1, 1 + zeros.size)), np.array([reach]))
+    return joined(from_cores, from_ties).then(within_reach)
+
+
+def ball_stages(model: Model) -> tuple[Stage, ...]:
+    """The stages of the model's support that whiten a row and find its ball, without the ties.
+
+    There are none if it rests on too few rows to show how the inputs are spread.
+    """
+    if model.support is None or model.examples is None:
+        return ()
+    stages = model.support.stages
+    match stages:
+        case (*before, SideBySide(members), Balls()):
+            return *before, *members[0].stages
+    return stages
+
+
+def _examples(X: Array, ball: Array, tied: Array, whole: Array) -> Array:
+    """The middle of each of the fullest balls.
+
+    A median is a value that occurs. But the medians of tied inputs either break the tie or all
+    come from one training row, so those get their means.
+    """
+    examples = []
+    for b in np.argsort(-np.bincount(ball), kind="stable")[:_EXAMPLES]:
+        rows = X[ball == b]
+        mean = np.where(whole, rows.mean(axis=0).round(), rows.mean(axis=0))
+        examples.append(np.where(tied, mean, np.quantile(rows, 0.5, axis=0, method="lower")))
+    return np.array(examples)
 
 
 def with_gaps(model: Model, X: Array) -> Model:

@@ -17,6 +17,7 @@ import shallownet as sn
 
 LEVEL = 0.9
 NOTES = {"outside the training range": 1, "new category": 1, "missing": 2, "missing code": 4}
+NOTES["far from the data"] = 16
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wdouble-promotion", "-Werror"]
 
 

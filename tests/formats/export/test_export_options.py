@@ -22,10 +22,16 @@ from tests.formats.export.zoo import CASES, case, formulas, net
 NET, ROWS = CASES["two_outputs"]
 
 
+def with_error(model, error):
+    """The model as if its fit had measured this error, which decides what an export may add."""
+    return replace(model, assessment=f.Assessment("rmse", error, (), 100))
+
+
 @pytest.mark.filterwarnings("ignore::shallownet.ShallownetWarning")
 def test_single_precision_compiles_cleanly_and_stays_close(tmp_path, program):
     names = ["hidden_activations", "every_operation", "nested_committee", "filled", "monomials"]
     cases = {name: CASES[name] for name in [*names, "normalized_rbf", "softmax_overflow"]}
+    cases = {name: (with_error(model, 1e4), x) for name, (model, x) in cases.items()}
     for name, result in run_c(cases, tmp_path, program, single=True).items():
         model, x = cases[name]
         known = ~np.isnan(result.y[:, 0])
@@ -35,7 +41,7 @@ def test_single_precision_compiles_cleanly_and_stays_close(tmp_path, program):
 
 @pytest.mark.parametrize("name", ["far_from_zero", "raw_units", "support_vectors"])
 def test_the_reported_error_is_that_of_the_compiled_file(tmp_path, program, name):
-    model = CASES[name][0]
+    model = with_error(CASES[name][0], 1.0)
     low, high = np.array([(each.low, each.high) for each in model.inputs]).T
     x = np.random.default_rng(5).uniform(low, high, (1000, len(low)))
     with pytest.warns(sn.ShallownetWarning, match="Single precision") as caught:

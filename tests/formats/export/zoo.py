@@ -171,9 +171,9 @@ MIXED_ROWS = [
 ]
 #: Rows for `blend`, and the flags that each must get.
 FLAGGED = {
-    (0.1, 0, 0, 2): 0,
+    (0.1, 0, 0, 2): 16,
     (1.0, 2, 1, 1): 0,
-    (0.5, 1, np.nan, 9): 0,
+    (0.5, 1, np.nan, 9): 16,
     (1.5, 1, 0, 3): 1,
     (0.5, 7, 0, 3): 1,
     (np.nan, 0, 0, 4): 2,

@@ -1,5 +1,6 @@
 """Step 5: take the model, its report and its exports away, with the way to repeat the fit."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 from typing import Any
@@ -10,6 +11,7 @@ from shallownet.app import widgets as w
 from shallownet.app.steps.results import chosen
 from shallownet.app.transfers import downloads
 from shallownet.app.workspace import Fit, Workspace
+from shallownet.formats.export.accuracy import AMPLE_BYTES
 from shallownet.functions import Model
 
 _EXPORTS = {
@@ -19,6 +21,7 @@ _EXPORTS = {
     ".c": ("C", "Source and header, for firmware too"),
     ".onnx": ("ONNX", "For any ONNX runtime"),
 }
+_NOT_FOR_FLOATS = {"formula", "dynamic", "max_bytes"}  # options of a fit that can't gain by it
 
 
 def page(space: Workspace) -> None:
@@ -81,6 +84,24 @@ def _exports(space: Workspace, fit: Fit, model: Model) -> None:
         w.tick("In single precision (C and ONNX)", form, "single")
         if model.dynamics is None and model.function.smooth:
             w.tick("With the gradient (C)", form, "gradient")
+        _fitting_for_floats(space, fit, model)
+
+
+def _fitting_for_floats(space: Workspace, fit: Fit, model: Model) -> None:
+    """The way out when single precision is refused, for the fits that choose their own model."""
+    request = fit.request
+    if request is None or request.earlier or request.options.keys() & _NOT_FOR_FLOATS:
+        return
+
+    def start() -> None:
+        options = request.options | {"max_bytes": AMPLE_BYTES}
+        space.fit(replace(request, options=options), model.classes is not None)
+        ui.navigate.to("/fit")
+
+    w.button("Fit again for single precision", start).classes("alone")
+    w.aside(
+        "Some models lose too many digits in it, and are refused. This fit keeps to the others."
+    )
 
 
 def _repeating(fit: Fit) -> None:

@@ -85,7 +85,7 @@ def parameters_file(stored: Path, path: Path) -> Path:
 def export_file(stored: Path, suffix: str, options: dict[str, Any], folder: Path) -> Path:
     """Named model.*, since C and MATLAB take their functions' names from the file's."""
     folder.mkdir()
-    sn.export(model_from(loaded(stored)), path := folder / f"model{suffix}", **options)
+    sn.export(loaded(stored), path := folder / f"model{suffix}", **options)
     if suffix != ".c":
         return path
     with zipfile.ZipFile(folder / "model.zip", "w", zipfile.ZIP_DEFLATED) as both:

@@ -205,7 +205,7 @@ class FormulaRegressor(Regressor):
     def confidence_intervals(
         self, level: float = 0.95, method: str = "wald"
     ) -> dict[str, tuple[float, float]]:
-        """Lower and upper limits for each parameter, by name.
+        """Lower and upper limits for each parameter, by name. They allow for uneven noise.
 
         Args:
             level: the share of repeated experiments in which they should hold the true value.
@@ -220,7 +220,9 @@ class FormulaRegressor(Regressor):
             if method == "wald":
                 limits = self.result_.wald_intervals(level)
             else:
-                limits = profile_intervals(fit.minimum, fit.statistics, level)
+                limits = profile_intervals(
+                    fit.minimum, fit.statistics, self.result_.quantiles(level)
+                )
         return dict(zip(self.params_, map(tuple, limits.tolist()), strict=True))
 
     def __sklearn_tags__(self) -> Any:

@@ -13,14 +13,15 @@ from shallownet.families.formula.statistics import Statistics
 from shallownet.fitting.monitor import Deadline
 
 
-def profile_intervals(found: Minimum, statistics: Statistics, level: float) -> Array:
-    """(p, 2) limits at which the best cost over the other parameters has risen by rise·t².
+def profile_intervals(found: Minimum, statistics: Statistics, quantiles: Array) -> Array:
+    """(p, 2) limits at which the best cost over the other parameters has risen by rise·t²,
+    for each parameter's t among the (p,) `quantiles`.
 
     A limit is the parameter's bound, or infinite, if the cost never rises that far. It is NaN
     where the valley is too broken to follow.
     """
-    quantile, stderr = statistics.quantile(level), statistics.stderr
-    limits = found.theta[:, None] + quantile * stderr[:, None] * [-1.0, 1.0]
+    stderr = statistics.stderr
+    limits = found.theta[:, None] + (quantiles * stderr)[:, None] * [-1.0, 1.0]
     exact = not (statistics.noise > 100 * found.problem.rounding and statistics.rise > 0)
     if exact:  # there is no noise to trace
         return np.asarray(limits)
@@ -32,7 +33,7 @@ def profile_intervals(found: Minimum, statistics: Statistics, level: float) -> A
         stride = size / 2 if statistics.undetermined[j] or not np.isfinite(stride) else stride
         for side, way in enumerate((-1, 1)):
             rise = statistics.rise * statistics.design_effects[j]
-            limits[j, side] = _Trace(found, j, rise, quantile).limit(way * stride)
+            limits[j, side] = _Trace(found, j, rise, quantiles[j]).limit(way * stride)
         if progress.cancelled():  # refits that were cut short would give wrong limits
             limits[j:] = np.nan
             break

@@ -9,8 +9,10 @@ from shallownet.arrays import Array
 from shallownet.families.formula.equation import Equation
 from shallownet.families.formula.factors import Layout
 from shallownet.families.formula.fit import CurveFit
+from shallownet.families.formula.statistics import sandwich_of
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Expression, Input
+from shallownet.solvers.sandwich import Sandwich
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +80,22 @@ class FormulaResult:
         )
         return float(deviance + 2 * (n - statistics.dof + (not statistics.known)))
 
+    @cached_property
+    def sandwich(self) -> Sandwich | None:
+        """What uneven noise does to the limits, if the residuals show any."""
+        with np.errstate(all="ignore"):
+            return sandwich_of(self.fit.minimum, self.fit.statistics)
+
+    def quantiles(self, level: float) -> Array:
+        """(p,) half-widths of the confidence intervals, in standard errors."""
+        if self.sandwich is not None:
+            return self.sandwich.quantiles(level)
+        return np.full(len(self.theta), self.fit.statistics.quantile(level))
+
     def wald_intervals(self, level: float) -> Array:
         """(p, 2) estimates ± t·standard errors, cut off at the bounds."""
         statistics, problem = self.fit.statistics, self.fit.minimum.problem
-        half = statistics.quantile(level) * statistics.stderr
+        half = self.quantiles(level) * statistics.stderr
         return np.column_stack(
             [
                 np.maximum(self.theta - half, problem.low),

@@ -12,6 +12,7 @@ from shallownet.families.formula.refine import HUBER_DELTA, Minimum
 from shallownet.families.formula.thresholds import threshold_error, thresholds
 from shallownet.fitting.rows import Dataset
 from shallownet.solvers.qr import ScaledQR
+from shallownet.solvers.sandwich import Sandwich, uneven_noise
 from shallownet.validation import plan
 
 _FEW_CLUSTERS = 50  # with more, each has too little leverage to matter
@@ -123,8 +124,7 @@ def statistics(found: Minimum, known_noise: float | None, rows: Dataset) -> Stat
         and noise > 100 * problem.rounding
         and (cluster := _clusters(found, rows)) is not None
     ):
-        slopes = np.nan_to_num(problem.system(theta)[:-1].T / local.scale, posinf=0.0, neginf=0.0)
-        widened = root @ _sandwich(found, slopes @ scaled_root, cluster, variance)
+        widened = root @ _sandwich(found, _orthonormal_slopes(found, root), cluster, variance)
         clusters = int(cluster.max()) + 1
         before, after = (np.hypot.reduce(each, axis=1) for each in (root, widened))
         design_effects = np.where(before > 0, after / before, 1.0) ** 2
@@ -145,6 +145,31 @@ def statistics(found: Minimum, known_noise: float | None, rows: Dataset) -> Stat
         clusters=clusters,
         design_effects=design_effects,
     )
+
+
+def sandwich_of(found: Minimum, errors: Statistics) -> Sandwich | None:
+    """What uneven noise does to the limits. None if nothing shows any, if the noise is known, or
+    if the errors allow for it already, as those of clusters do."""
+    is_exact = not errors.noise > 100 * found.problem.rounding
+    if errors.known or errors.clusters or is_exact or not errors.root.size:
+        return None
+    basis = _orthonormal_slopes(found, errors.root)
+    return uneven_noise(basis @ errors.root.T, np.sum(basis**2, axis=1), _pulls(found))
+
+
+def _orthonormal_slopes(found: Minimum, root: Array) -> Array:
+    """J·root, of shape (n, rank). A slope that overflows counts as none."""
+    slopes = found.problem.system(found.theta)[:-1].T
+    slopes, root = (np.nan_to_num(part, posinf=0.0, neginf=0.0) for part in (slopes, root))
+    return np.asarray(slopes @ root)
+
+
+def _pulls(found: Minimum) -> Array:
+    """(n,) the residuals as they act on the estimates: under Huber's loss, they are clipped."""
+    residuals, delta = found.problem.residuals(found.theta), found.problem.delta
+    if delta is None:
+        return residuals
+    return np.asarray(residuals.clip(-delta, delta) / np.mean(np.abs(residuals) <= delta))
 
 
 def _clusters(found: Minimum, rows: Dataset) -> Array | None:
@@ -168,10 +193,8 @@ def _sandwich(found: Minimum, basis: Array, cluster: Array, variance: float) -> 
 
     No direction is narrowed, as few clusters can't vouch for that.
     """
-    pull, delta = found.problem.residuals(found.theta), found.problem.delta
-    if delta is not None:
-        pull = pull.clip(-delta, delta) / np.mean(np.abs(pull) <= delta)
-    scores = np.column_stack([np.bincount(cluster, each * pull) for each in basis.T])
+    pulls = _pulls(found)
+    scores = np.column_stack([np.bincount(cluster, column * pulls) for column in basis.T])
     for g in range(len(scores) if len(scores) <= _FEW_CLUSTERS else 0):
         _, lengths, axes = np.linalg.svd(basis[cluster == g], full_matrices=False)
         scores[g] = (axes @ scores[g] / np.sqrt(np.maximum(1 - lengths**2, 1e-6))) @ axes

@@ -9,6 +9,7 @@ from shallownet.arrays import Array
 from shallownet.families.formula import policy
 from shallownet.families.formula.equation import Equation, lookalike_advice
 from shallownet.families.formula.result import FormulaResult
+from shallownet.solvers.sandwich import UNEVEN
 
 _MAX_CORRELATIONS, _MAX_LISTED = 10, 12
 
@@ -169,6 +170,8 @@ def _measures(result: FormulaResult) -> list[str]:
         lines.append(
             f"The errors allow for residuals that go together within {statistics.clusters} {kind}."
         )
+    if result.sandwich is not None:
+        lines.append(UNEVEN)
     if result.link:
         lines.append("These describe the left side as it is written. Predictions undo it.")
     return lines

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from contextvars import Context
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from shallownet.errors import InputError, notice
 from shallownet.families.linear.monomials import MAX_DEGREE, Monomials
@@ -24,6 +26,7 @@ from shallownet.fitting.estimator import (
 from shallownet.fitting.rows import Rows
 from shallownet.fitting.scaling import Moments
 from shallownet.functions import Affine, Function, Model
+from shallownet.solvers.sandwich import UNEVEN
 from shallownet.validation.calibrator import MOST_ROWS, least_squares_intervals
 from shallownet.validation.held_out import wants_calibration
 
@@ -60,8 +63,8 @@ class _LeastSquares(Estimator):
         self.terms_ = monomials.names(schema.input_names)
         self.alpha_, self.rank_ = fit.alpha, fit.rank
         self.intercept_, self.coef_ = fit.coefficients[0], fit.coefficients[1:].T
-        tied = [name for name, flag in zip(self.terms_, fit.undetermined[1:], strict=True) if flag]
-        if tied:
+        self.undetermined_ = tied = tuple(compress(self.terms_, fit.undetermined[1:]))
+        if tied and fit.alpha == 0:
             notice(
                 f"The columns are linearly dependent (rank {fit.rank} of "
                 f"{len(self.terms_) + self.fit_intercept}), so the data doesn't determine the "
@@ -111,6 +114,7 @@ class LeastSquares(Regressor, _LeastSquares):
         intercept_: a number, or (k,).
         coef_stderr_: standard errors of `coef_`; infinite where the data doesn't determine it.
         intercept_stderr_: standard error of `intercept_`.
+        undetermined_: the names of the terms whose coefficients the data doesn't determine.
         alpha_: the penalty used.
         rank_: the number of independent terms, the intercept included.
         dof_: the residuals' degrees of freedom.
@@ -158,7 +162,7 @@ class LeastSquares(Regressor, _LeastSquares):
         for i, target in enumerate(schema.target_names):
             lines += self._table(fit, i, target)
         model = schema.model(fit.function, "\n".join(lines), fit.uncertainty)
-        self._models = _Models(model, None)
+        self._fit, self._models = fit, _Models(model, None)
         if wants_calibration():
             sample = rows.sample(MOST_ROWS, np.random.default_rng(0)).copy()
             weight = schema.targets.weight / len(rows)
@@ -166,6 +170,20 @@ class LeastSquares(Regressor, _LeastSquares):
                 least_squares_intervals, clone(self), model, sample, weight
             )
         return self
+
+    def confidence_intervals(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
+        """The lower and upper limit of each coefficient, by term, with "intercept" first.
+
+        They allow for uneven noise. Each is a number, or (k,) for several targets.
+        """
+        check_is_fitted(self)
+        check_number(level, "level", 0, 1, closed="neither")
+        margins = self._fit.margins(level)
+        lower, upper = self._fit.coefficients - margins, self._fit.coefficients + margins
+        if np.ndim(self.intercept_) == 0:
+            lower, upper = lower[:, 0].tolist(), upper[:, 0].tolist()
+        limits = zip(["intercept", *self.terms_], zip(lower, upper, strict=True), strict=True)
+        return dict(list(limits)[not self.fit_intercept :])
 
     @property
     def model_(self) -> Model:  # type: ignore[override]
@@ -189,15 +207,18 @@ class LeastSquares(Regressor, _LeastSquares):
             quality += f", leave-one-out RMSE {fit.left_out_rmse[output]:.4g}"
         names = ["intercept", *self.terms_[:_TERMS_SHOWN]]
         width = max(map(len, names))
-        lines = [quality, f"  {'term':<{width}}  {'coefficient':>17}  standard error"]
+        margins = fit.margins(0.95)[:, output]
+        lines = [quality, f"  {'term':<{width}}  {'coefficient':>17}  standard error  95% interval"]
         for i in range(not self.fit_intercept, len(names)):
             value, error = fit.coefficients[i, output], fit.stderr[i, output]
-            shown = (
-                "undetermined" if np.isinf(error) else "-" if np.isnan(error) else f"{error:.4g}"
-            )
-            lines.append(f"  {names[i]:<{width}}  {value:>17.10g}  {shown:>14}")
+            shown = f"{'undetermined' if np.isinf(error) else '-':>14}"
+            if np.isfinite(error):
+                shown = f"{error:>14.4g}  ± {margins[i]:.4g}"
+            lines.append(f"  {names[i]:<{width}}  {value:>17.10g}  {shown}")
         if len(self.terms_) > _TERMS_SHOWN:
             lines.append(f"  and {len(self.terms_) - _TERMS_SHOWN:,} more terms")
+        if fit.sandwiches[output] is not None:
+            lines.append(UNEVEN)
         return lines
 
     def __sklearn_tags__(self) -> Tags:
@@ -210,7 +231,7 @@ class LeastSquaresClassifier(ScoringClassifier, _LeastSquares):
     """Least squares on targets of +1 for a row's class and −1 for the others.
 
     The largest output picks the class. Two classes share one output, positive for the second.
-    The settings, `terms_`, `alpha_` and `rank_` are those of `LeastSquares`.
+    The settings, `terms_`, `undetermined_`, `alpha_` and `rank_` are those of `LeastSquares`.
 
     Args:
         class_weight: a weight for each label, or "balanced".

@@ -14,7 +14,9 @@ from shallownet.families.linear.monomials import Monomials
 from shallownet.fitting.rows import Dataset, Rows
 from shallownet.fitting.scaling import Moments
 from shallownet.functions import Affine, Function, Scale, Uncertainty
+from shallownet.functions.uncertainty import t_quantile
 from shallownet.solvers.ridge import RidgePath, Solution, System
+from shallownet.solvers.sandwich import Sandwich, uneven_noise
 
 _EPS = np.finfo(float).eps
 # Fits with at most this many rows × terms × outputs are polished in 50-digit arithmetic, if
@@ -23,6 +25,9 @@ _POLISH_VALUES = 30_000
 _POLISH_ABOVE = 1e-11
 _POLISH_CONDITION = 1e10  # beyond this, refinement need not converge
 _LARGEST_NOISE = 1e150  # its square must be a number
+_EXACT = 1e-10  # residuals under this share of the target's spread are rounding
+# A first look at the noise is cheap. If it is uneven, more rows tell each variance to 2% or so.
+_ROWS_FOR_SANDWICH = 600, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,7 @@ class PolynomialFit:
         rank: the number of independent terms, the intercept included.
         dof: rows less the effective number of parameters.
         left_out_rmse: (k,), if the penalty was chosen by it.
+        sandwiches: for each output, what uneven noise does to the limits, if any shows.
     """
 
     function: Function
@@ -50,6 +56,14 @@ class PolynomialFit:
     rss: Array
     r2: Array
     left_out_rmse: Array | None
+    sandwiches: tuple[Sandwich | None, ...]
+
+    def margins(self, level: float) -> Array:
+        """(1 + terms, k) half-widths of the coefficients' confidence intervals."""
+        textbook = np.full(len(self.stderr), t_quantile(level, self.dof))
+        quantiles = [found.quantiles(level) if found else textbook for found in self.sandwiches]
+        margins = np.column_stack(quantiles) * self.stderr
+        return np.where(self.undetermined[:, None], np.inf, margins)
 
 
 def fit_polynomial(
@@ -88,7 +102,11 @@ def fit_polynomial(
     root = linalg.block_diag(np.sqrt(system.bias_leverage), solution.root)
     root[0, 1:] = -system.feature_mean @ solution.root
     coefficients, spread = expansion @ weights, np.hypot.reduce(expansion @ root, axis=1)
-    undetermined = _undetermined(path, expansion) & (alpha == 0)
+    if alpha == 0 or n_rows > len(weights):
+        undetermined = _undetermined(path, expansion)
+    else:  # the penalty is there to settle what few rows can't, except for terms that never vary
+        undetermined = np.r_[False, path.gain == 0][: len(spread)]
+    undetermined[0] &= intercept
     well_posed = alpha == 0 and not undetermined.any() and _condition(path) < _POLISH_CONDITION
     if well_posed and n_rows * weights.size <= _POLISH_VALUES:
         size = np.sqrt(targets.weight) * unit * _condition(path)
@@ -106,11 +124,23 @@ def fit_polynomial(
     if dof > 0 and noise.max() < _LARGEST_NOISE:
         d = basis.features.n_inputs
         uncertainty = Uncertainty.of_least_squares(d, noise / np.sqrt(row_weight), dof, leverage)
+    function = basis.features.then(Affine(weights[1:], weights[0]))
+    sandwiches: tuple[Sandwich | None, ...] = (None,) * unit.size
+    if alpha == 0 and uncertainty is not None:
+        orthonormal = basis.features.then(Affine(root[1:], root[0]))
+        to_coefficients = (expansion @ root).T * ~undetermined
+        for count in _ROWS_FOR_SANDWICH:
+            data = rows.sample(count, np.random.default_rng(0))
+            residuals = coding(data.y) - function(data.X)
+            residuals *= np.abs(residuals).max(axis=0) > _EXACT * unit
+            sandwiches = _sandwiches(orthonormal(data.X), to_coefficients, residuals, data.weights)
+            if count >= n_rows or not any(sandwiches):
+                break
     total = (system.B**2).sum(axis=0)
     with np.errstate(over="ignore"):
         rss = solution.rss * unit * unit
     return PolynomialFit(
-        basis.features.then(Affine(weights[1:], weights[0])),
+        function,
         uncertainty,
         noise / np.sqrt(row_weight),
         coefficients,
@@ -122,7 +152,18 @@ def fit_polynomial(
         rss,
         1 - solution.rss / np.where(total > 0, total, 1.0),
         left_out,
+        sandwiches,
     )
+
+
+def _sandwiches(
+    features: Array, to_coefficients: Array, residuals: Array, weights: Array
+) -> tuple[Sandwich | None, ...]:
+    """For (n, r) features that are orthonormal under the weights, the (r, 1 + terms) matrix that
+    turns their weights into coefficients, and (n, k) residuals."""
+    features, residuals = (np.sqrt(weights)[:, None] * part for part in (features, residuals))
+    influence, leverage = features @ to_coefficients, np.sum(features**2, axis=1)
+    return tuple(uneven_noise(influence, leverage, column) for column in residuals.T)
 
 
 def _standardized_path(system: System, monomials: Monomials, weight: float) -> RidgePath:

@@ -7,12 +7,13 @@ from typing import Any
 
 from shallownet.errors import InputError, notice
 from shallownet.files import PathLike, atomic_writer, check_output
+from shallownet.formats.export.accuracy import checked
 from shallownet.formats.export.c import c_sources
 from shallownet.formats.export.equations import equation
 from shallownet.formats.export.interface import HEADLINE, HOLDS_ROWS
 from shallownet.formats.export.m_file import m_source
 from shallownet.formats.export.python import python_source
-from shallownet.formats.export.single import footprint, rounding_report, single_precision_error
+from shallownet.formats.export.single import footprint, single_precision_error
 from shallownet.formats.export.stateful import stateful_contents
 from shallownet.functions import Model, as_model
 
@@ -30,11 +31,16 @@ def export(
     single: bool = False,
     name: str | None = None,
     overwrite: bool = False,
+    check_on: Any = None,
 ) -> None:
     """Write a model as a file that predicts without shallownet, in the user's units.
 
+    The file's arithmetic is tried first. If it would be wrong by more than a fifth of the model's
+    own error, and more than 1e-4 of the output's spread, nothing is written: `InputError` says
+    what to do instead.
+
     Args:
-        model: a fitted estimator or a Model.
+        model: a Study, a fitted estimator or a Model.
         path: its suffix picks the format: .c, .onnx, .xlsx, .py, or .m for MATLAB and Octave.
             A .c file gets a header beside it.
         interval: a level such as 0.95. Also give the limits of `predict_interval`, and flags for
@@ -43,8 +49,11 @@ def export(
         single: C and ONNX. Compute in `float`, and report the error that this brings as a warning.
         name: C only. The prefix of the functions, by default the file's stem.
         overwrite: replace a file even if it is no earlier export.
+        check_on: rows to try it on beside random ones, as `predict` takes them. By default a
+            Study's training rows, or else rows near the model's examples.
     """
-    write_export(as_model(model), Path(path), interval, gradient, single, name, overwrite)
+    rows = getattr(model, "training_inputs", None) if check_on is None else check_on
+    write_export(as_model(model), Path(path), interval, gradient, single, name, overwrite, rows)
 
 
 def write_export(
@@ -55,6 +64,7 @@ def write_export(
     single: bool,
     name: str | None,
     overwrite: bool,
+    check_on: Any,
 ) -> str:
     """`export`, which returns what it wrote in a sentence or two."""
     suffix = path.suffix.lower()
@@ -76,10 +86,11 @@ def write_export(
         stem = path.stem if name is None else name
         _write(paths, stateful_contents(model, suffix, stem, single))
         return f"Wrote {' and '.join(map(str, paths))}, with init, step and observe."
+    rows = None if check_on is None else model.matrix(check_on)
     if single:  # a code that no float holds arrives as infinity, and is refused as that
         codes = tuple(repr(code) for code in model.missing_codes if abs(code) < 3e38)
         model = replace(model, missing=codes)
-    rounding, remark = rounding_report(model, level) if single else None, ""
+    rounding, remark = checked(model, level, single, rows), ""
     contents: list[str | bytes]
     if suffix == ".c":
         prefix = path.stem if name is None else name

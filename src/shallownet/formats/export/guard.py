@@ -24,6 +24,7 @@ FLAGS = (
     ("MISSING", 2, "an input is missing"),
     ("MISSING_CODE", 4, "an input is the training table's code for a missing value"),
     ("REFUSED", 8, "the model can't take an input, so there is no result"),
+    ("FAR_FROM_DATA", 16, "each input is in range, but no training row has such a combination"),
 )
 
 
@@ -71,9 +72,13 @@ class Guard:
         ranges = [(None, None) if each.categories else (each.low, each.high) for each in inputs]
         low, high = np.array(ranges, dtype=float).T  # an unknown end is NaN, which nothing passes
         outside = less(clean, constant(low, "low")) | less(constant(high, "high"), clean)
-        causes = outside | unknown, isnan(x), coded, self.bad
-        pairs = zip(causes, FLAGS, strict=True)
-        self.flags = total([where(across("any", cause), bit, 0) for cause, (_, bit, _) in pairs])
+        causes = [across("any", cause) for cause in (outside | unknown, isnan(x), coded, self.bad)]
+        far = never
+        if model.support is not None:  # as in `predict`, one reason is enough
+            doubted = causes[0] | causes[1] | causes[2] | causes[3]
+            far = less(0, lowered(model.support, x=clean)[0]) & apply("not", doubted)
+        pairs = zip([*causes, far], FLAGS, strict=True)
+        self.flags = total([where(cause, bit, 0) for cause, (_, bit, _) in pairs])
         for name in ("clean", "refused", "flags"):
             getattr(self, name).label = name
 

@@ -11,6 +11,7 @@ import numpy as np
 from shallownet.arrays import Array
 from shallownet.errors import InputError, notice
 from shallownet.formats.export import c, m_file
+from shallownet.formats.export.accuracy import Rounding, allowed_errors, spreads_of
 from shallownet.formats.export.c_code import CFile, block, loop
 from shallownet.formats.export.definitions import in_terms_of
 from shallownet.formats.export.interface import HEADLINE
@@ -25,7 +26,6 @@ from shallownet.tables.units import labelled
 
 # Rounding is measured on so many runs of so many steps, with inputs that change at this pace.
 _RUNS, _STEPS, _HOLD = 8, 1_000, 25
-_SERIOUS = 0.01  # of an output's standard deviation
 _MEANINGS = {
     "init": "Start as if the inputs u and the outputs y had stood still until now.",
     "step": "Take the next sample's inputs, and give its outputs.",
@@ -277,7 +277,8 @@ def _onnx_bytes(layout: _Layout, rounding: list[str]) -> bytes:
 
 
 def _rounding_report(layout: _Layout) -> str:
-    """Feedback piles rounding errors up, so they are measured over whole runs."""
+    """Feedback piles rounding errors up, so they are measured over whole runs. Raises InputError
+    if they are too large."""
     dynamics, function, d = layout.dynamics, layout.model.function, layout.d
     signals = (*dynamics.inputs, *dynamics.outputs)
     low, high = np.array(
@@ -294,16 +295,18 @@ def _rounding_report(layout: _Layout) -> str:
         run(each, dynamics, history.copy(), layout.depth)[:, layout.depth :, d:]
         for each in (function, in_floats)
     )
+    names, claim = list(layout.model.targets), layout.model.assessment
     with np.errstate(all="ignore"):
-        errors = np.nan_to_num(np.abs(rounded - exact), nan=np.inf).max(axis=(0, 1))
-        shares = np.nan_to_num(errors / exact.std(axis=(0, 1)), posinf=np.inf)
-    worst = int(shares.argmax())
-    report = (
-        f"Single precision: the largest error in {layout.model.targets[worst]!r} is "
-        f"{errors[worst]:.2g}, or {shares[worst]:.2g} of its standard deviation, measured on "
-        f"{_RUNS} free runs of {_STEPS:,} steps."
-        + " That is a lot: use double precision."
-        * bool(shares[worst] > _SERIOUS)
-    )
+        defined = np.isfinite(exact).all(axis=2)
+        errors = np.nan_to_num(np.abs(rounded - exact)[defined], nan=np.inf, posinf=np.inf)
+        spreads = spreads_of(exact[defined])
+    own_errors = np.array(claim.errors or claim.error) if claim else np.zeros(layout.k)
+    rounding = Rounding(errors, allowed_errors(own_errors, spreads), spreads)
+    if rounding.too_large:
+        raise InputError(
+            f"In a free run in single precision, {rounding.excess(names)} Export it without "
+            "--single."
+        )
+    report = rounding.report(names, f"{_RUNS} free runs of {_STEPS:,} steps")
     notice(report)
     return report

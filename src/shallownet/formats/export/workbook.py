@@ -103,6 +103,8 @@ class _Layout:
         self.model, self.level = model, level
         d, k = len(model.inputs), model.function.n_outputs
         functions = [model.function, *([] if level is None else [model.limits(level)])]
+        if level is not None and model.support is not None:
+            functions.append(model.support)
         self.n_results = (k if level is None else 3 * k) + (model.classes is not None) + 1
         self.plan = plan = Plan(d + self.n_results)
         self.lists: dict[int, Block] = {}
@@ -115,7 +117,11 @@ class _Layout:
         ready = f"IF({self._used}=0,0,IF(SUMPRODUCT(1*({self._bad}))=0,1,0))"
         self._ready = plan.cell("ready", ready, np.ones(len(x)))
         unguarded = len(plan.columns)
-        results = [*self._results(Row(plan, lowered(*functions), clean, x)), self._note(len(x))]
+        row, distance = Row(plan, lowered(*functions), clean, x), None
+        if model.support in functions:
+            (formula,), values = row.formulas.pop(), row.examples.pop()
+            distance = plan.cell("distance from the data", formula, values[:, 0])
+        results = [*self._results(row), self._note(len(x), distance)]
         working = [
             # The parentheses stop Excel from rounding a small difference to 0.
             column._replace(formula=f'IF({self._ready}=1,({column.formula}),"")')
@@ -178,7 +184,8 @@ class _Layout:
             index, chosen = f"MATCH(MAX({span}),{span},0)", scores.argmax(axis=1)
         return Column(self.model.targets[0], f"INDEX({block.whole},{index})", labels[chosen])
 
-    def _note(self, n_examples: int) -> Column:
+    def _note(self, n_examples: int, distance: str | None) -> Column:
+        """`distance` is the cell that holds the row's distance from the data, if there is one."""
         ranges = [
             (-_UNBOUNDED, _UNBOUNDED) if None in (each.low, each.high) else (each.low, each.high)
             for each in self.model.inputs
@@ -190,7 +197,10 @@ class _Layout:
         notes = "&".join(f'IF(SUMPRODUCT({test})>0,"; {word}","")' for word, test in causes.items())
         column = f"SUMPRODUCT(MAX(({self._bad})*COLUMN({self._typed})))"
         culprit = f'"check "&INDEX({self._typed.replace("#", "$1")},{column})'
-        formula = f'IF({self._used}=0,"",IF({self._ready}=1,MID({notes},3,99),{culprit}&{notes}))'
+        said = f"MID({notes},3,99)"
+        if distance is not None:  # as in `predict`, one reason is enough
+            said = f'IF(AND({notes}="",IFERROR({distance}>0,FALSE)),"far from the data",{said})'
+        formula = f'IF({self._used}=0,"",IF({self._ready}=1,{said},{culprit}&{notes}))'
         return Column("note", formula, np.full(n_examples, ""))
 
 

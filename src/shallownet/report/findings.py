@@ -155,7 +155,7 @@ class Findings:
 
     @cached_property
     def sample(self) -> tuple[Array, Array]:
-        """A bounded number of the fitted rows as the model's function takes them, and their targets."""
+        """Some of the fitted rows as the model's function takes them, and their targets."""
         return self._coded(self._kept[shown_rows(len(self._kept))])
 
     @cached_property

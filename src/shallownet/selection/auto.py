@@ -40,7 +40,8 @@ class AutoFit(TableEstimator):
         settings: Parameters by family, such as `{"mlp": {"loss": "huber"}}`. "poly" takes
             `degree`, and "svm" a `kernel` of "linear", "poly" or "gaussian".
         cv: A number of folds, a scikit-learn splitter, or (train, test) pairs. None is five, ten
-            for up to 100 rows, and one for each of up to 30. No more folds are run once enough rows have been held out.
+            for up to 100 rows, and one for each of up to 30. No more folds are run once enough
+            rows have been held out.
         split: What new data is: like "rows", new "groups", or "later" rows. "auto" reads it from
             the table.
         time_ordered: Whether the rows are in order of time, so that tests must follow training.
@@ -59,8 +60,8 @@ class AutoFit(TableEstimator):
 
     Attributes:
         leaderboard_: A DataFrame with each candidate's held-out RMSE or error rate, its standard
-            error, the folds it ran, its status, its weight in the choice, and why it lost if it had a
-            lower error.
+            error, the folds it ran, its status, its weight in the choice, and why it lost if it
+            had a lower error.
         best_name_: The chosen candidate, or "blend".
         best_estimator_: That estimator, fitted to all rows. Its inputs are the encoded columns,
             and its target is on the chosen scale. For a blend, a dict of them by name; for

@@ -31,7 +31,7 @@ class RaceRules:
 
     @property
     def form_is_given(self) -> bool:
-        """Whether the user chose the kind of model, and so vouches for it where there is no data."""
+        """Whether the user chose the kind of model, and so vouches for it between the rows."""
         return self.only is not None or (self.families is not None and len(self.families) == 1)
 
     @property

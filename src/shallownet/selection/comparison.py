@@ -1,4 +1,4 @@
-"""One table's races on one set of folds: from the candidates to a calibrated model and its record."""
+"""One table's races on one set of folds: from the candidates to a calibrated model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -29,7 +29,7 @@ _MATCHED_LEVEL = 0.95
 
 @dataclass(frozen=True)
 class WithOffsets(Candidate):
-    """A curve of the other inputs, which each group of the input `column` shifts: random effects."""
+    """A curve of the other inputs, shifted for each label in `column`: random effects."""
 
     column: int = 0
 
@@ -96,9 +96,8 @@ def by_label(known: Model, new: Model, column: int) -> Model:
     name, uncertainty = known.inputs[column].name, None
     if known.uncertainty is not None and new.uncertainty is not None:
         # One table of multipliers serves both, so the known groups' variances are matched to it.
-        ours, theirs = (
-            m.uncertainty.multipliers(_MATCHED_LEVEL).mean(axis=0) for m in (known, new)
-        )
+        ours = known.uncertainty.multipliers(_MATCHED_LEVEL).mean(axis=0)
+        theirs = new.uncertainty.multipliers(_MATCHED_LEVEL).mean(axis=0)
         gain = (ours / np.where(theirs > 0, theirs, 1.0)) ** 2
         matched = Scale(0 * gain, gain, 0 * gain)
         uncertainty = replace(
@@ -118,7 +117,9 @@ def by_label(known: Model, new: Model, column: int) -> Model:
         known,
         function=_either(known.function, new.function, column),
         uncertainty=uncertainty,
-        description=f"For a known {name!r}:\n{known.description}\n\nFor a new one:\n{new.description}",
+        description=(
+            f"For a known {name!r}:\n{known.description}\n\nFor a new one:\n{new.description}"
+        ),
         holds_rows=known.holds_rows or new.holds_rows,
     )
 

@@ -92,7 +92,7 @@ class TableFit:
             try:
                 self._compare(deadline.share(policy.RACE_SHARE))
                 if ratio := self._spoiled_by_doubtful_rows(deadline):
-                    why = f"far from all others, and it makes the error on them {ratio:.3g} times as large"
+                    why = f"far from all others, and it multiplies their error by {ratio:.3g}"
                     far = [
                         replace(v, contradicted=True, evidence=why) if v.doubtful else v
                         for v in self.survey.far

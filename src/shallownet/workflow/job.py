@@ -1,27 +1,26 @@
 """A fit that is ready to run: its table read and prepared, and its options checked against it."""
 
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from pandas.api import types
 
-from shallownet.decisions import Decision
+from shallownet.decisions import Decision, announce
 from shallownet.errors import InputError, notice
 from shallownet.tables.blocks import is_path, long_parquet
 from shallownet.tables.cells import counted
-from shallownet.tables.dates import parse_dates
+from shallownet.tables.dates import times_of
 from shallownet.tables.names import columns_named, find_column
 from shallownet.tables.prepare import Prepared, prepare
-from shallownet.tables.roles import role_of
 from shallownet.tables.source import prepare_table, read_source
 from shallownet.tables.units import same_unit, units_of
 from shallownet.workflow.options import LAYOUT, Options
 from shallownet.workflow.reading import check_reading, columns_of, weights_of, without_rows
+from shallownet.workflow.records import prepared_for_dynamic
 
 _FOR_CLASSES = ("logistic", "naive-bayes", "perceptron")
 _STREAMING_FAMILIES = {"linear", "poly", "rbf", "mlp"}  # they need only sums over rows
@@ -72,23 +71,14 @@ class Job:
         return None if column is None else weights_of(column)
 
     @cached_property
-    def groups(self) -> pd.Series | None:
-        """The column that `group` names, or else one that labels groups and is no input."""
-        spare = [name for name in self.data.identifiers if name not in self.data.X]
-        return self.column(self.options.group or next(iter(spare), None) or _unused_labels(self))
-
-    @property
     def order(self) -> pd.Series | None:
-        """The rows' times: those that `order` names, or else the table's dates."""
-        column = self.column(self.options.order)
-        if column is None:
-            named_groups = self.options.group is not None and self.options.split != "later"
-            return None if self.options.time_ordered or named_groups else self.data.times
+        """The rows' times, if the option `order` names a column."""
+        if (column := self.column(self.options.order)) is None:
+            return None
         if column.hasnans:
             row = column.index[column.isna()][0] + 1
             raise InputError(f"Column {column.name!r}, data row {row}: the time is missing.")
-        numeric = types.is_numeric_dtype(column) or types.is_timedelta64_dtype(column)
-        return column if numeric else parse_dates(column.to_frame(), column.name)
+        return times_of(self.table.loc[column.index], column.name)
 
 
 def read(data: Any, options: Options) -> Job:
@@ -99,6 +89,10 @@ def read(data: Any, options: Options) -> Job:
     # As text, a column that only labels rows keeps its codes, and a stray word does no harm.
     text = _spellings(*options.ignore, *options.text, options.group)
     reading |= {"text": text, "missing": options.missing}
+    left_side = re.split("[~=]", options.formula or "")[0]
+    reading["targets"] = _spellings(*options.target, *re.findall(r"`(.+?)`", left_side))
+    reading["targets"] += re.findall(r"\w+", left_side)
+    reading["inputs"] = _spellings(*options.inputs)
     if source is not None and _can_stream(options) and (parquet := long_parquet(source)):
         from shallownet.selection.policy import COMPARISON_ROWS
 
@@ -122,8 +116,9 @@ def read(data: Any, options: Options) -> Job:
     for name, unit in job.given_units.items():
         if name in stated and not same_unit(stated[name], unit):
             notice(f"The table has {name!r} in {stated[name]}, but --units says {unit or 'none'}.")
+    guesses = {decision.text: decision for decision in job.data.decisions}
     for message in job.data.notes:
-        notice(message)
+        announce(guesses.get(message, message))
     for name in options.given.keys() & {"loss", "transform"}:
         if job.data.task == "classification":
             raise InputError(f"--{name} is for a quantity, and {job.data.y.name!r} holds classes.")
@@ -133,23 +128,6 @@ def read(data: Any, options: Options) -> Job:
         kept = {key: rows[used] for key, rows in by_row.items() if len(rows)}
         job = replace(job, data=replace(job.data, **kept))
     return job
-
-
-def _unused_labels(job: Job) -> str | None:
-    """A column of specimens or batches that a formula or `inputs` has left out of the model."""
-    from shallownet.families.table.coding import Coded
-    from shallownet.validation.structure import group_column
-
-    X, options = job.data.X, job.options
-    taken = [*X, *pd.DataFrame(job.data.y), *job.data.kept, *_spellings(*options.ignore)]
-    rest = job.table.loc[X.index, [name for name in job.table if not columns_named(name, taken)]]
-    rest = rest.replace([np.inf, -np.inf], np.nan)
-    spare = [name for name, column in rest.items() if role_of(name, column) == "input"]
-    if not spare:
-        return None
-    coded = Coded.of(pd.concat([X, rest[spare]], axis=1))
-    j = group_column(coded.matrix, coded.inputs)
-    return None if j is None or j < X.shape[1] else str(spare[j - X.shape[1]])
 
 
 def _spellings(*names: str | None) -> list[str]:
@@ -171,8 +149,6 @@ def _prepared(table: pd.DataFrame, options: Options) -> Prepared:
         count = counted(len(set(options.exclude_rows)), "row")
         notice(f"Left out {count}, as --exclude-rows asks.")
     if options.dynamic:
-        from shallownet.workflow.dynamic import prepared_for_dynamic
-
         return prepared_for_dynamic(table, options)
     if options.formula is not None:
         from shallownet.workflow.formulas import prepared_for_formula
@@ -193,5 +169,6 @@ def _choices(columns: Collection[str], options: Options) -> dict[str, Any]:
         "inputs": columns_of(columns, options.inputs) or None,
         "ignore": columns_of(columns, ignore),
         "keep": columns_of(columns, [options.weights, options.group, options.order]),
+        "text": columns_of(columns, options.text),
         "task": "classification" if for_classes else options.task,
     }

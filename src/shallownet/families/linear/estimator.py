@@ -1,14 +1,13 @@
 """Linear and polynomial least squares, in closed form."""
 
-from collections.abc import Callable
-from contextvars import Context
-from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from shallownet.errors import InputError, notice
 from shallownet.families.linear.monomials import MAX_DEGREE, Monomials
@@ -23,9 +22,9 @@ from shallownet.fitting.estimator import (
 )
 from shallownet.fitting.rows import Rows
 from shallownet.fitting.scaling import Moments
-from shallownet.functions import Affine, Function, Model
-from shallownet.validation.calibrator import MOST_ROWS, least_squares_intervals
-from shallownet.validation.held_out import wants_calibration
+from shallownet.functions import Affine, Function
+from shallownet.solvers.sandwich import UNEVEN
+from shallownet.validation.calibrator import calibration_rows, least_squares_intervals
 
 _TERMS_SHOWN = 40
 
@@ -60,8 +59,8 @@ class _LeastSquares(Estimator):
         self.terms_ = monomials.names(schema.input_names)
         self.alpha_, self.rank_ = fit.alpha, fit.rank
         self.intercept_, self.coef_ = fit.coefficients[0], fit.coefficients[1:].T
-        tied = [name for name, flag in zip(self.terms_, fit.undetermined[1:], strict=True) if flag]
-        if tied:
+        self.undetermined_ = tied = tuple(compress(self.terms_, fit.undetermined[1:]))
+        if tied and fit.alpha == 0:
             notice(
                 f"The columns are linearly dependent (rank {fit.rank} of "
                 f"{len(self.terms_) + self.fit_intercept}), so the data doesn't determine the "
@@ -75,23 +74,6 @@ class _LeastSquares(Estimator):
         chosen = ", chosen by leave-one-out error" if self.alpha == "loo" else ""
         ridge = f", ridge penalty {self.alpha_:.3g}{chosen}" if self.alpha_ else ""
         return f"{form}, fitted to {n_rows:,} rows{ridge}"
-
-
-@dataclass
-class _Models:
-    """The intervals are calibrated when first asked for, since that costs more than the fit."""
-
-    model: Model
-    finish: Callable[[], Model] | None
-
-    def finished(self) -> Model:
-        if (finish := self.finish) is not None:
-            # In an empty context, since whichever fit is running by now has no say in this one.
-            self.model, self.finish = Context().run(finish), None
-        return self.model
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Models, (self.finished(), None)  # so that no training rows are pickled
 
 
 class LeastSquares(Regressor, _LeastSquares):
@@ -111,6 +93,7 @@ class LeastSquares(Regressor, _LeastSquares):
         intercept_: a number, or (k,).
         coef_stderr_: standard errors of `coef_`; infinite where the data doesn't determine it.
         intercept_stderr_: standard error of `intercept_`.
+        undetermined_: the names of the terms whose coefficients the data doesn't determine.
         alpha_: the penalty used.
         rank_: the number of independent terms, the intercept included.
         dof_: the residuals' degrees of freedom.
@@ -123,6 +106,8 @@ class LeastSquares(Regressor, _LeastSquares):
         >>> fit.terms_, fit.coef_.round(9) + 0
         (['x1', 'x1^2'], array([0., 1.]))
     """
+
+    has_fixed_form = True
 
     def __init__(
         self,
@@ -146,10 +131,21 @@ class LeastSquares(Regressor, _LeastSquares):
         Rows with the same one of `groups`, such as a specimen's, or with an `order` in time, get
         intervals that hold for a new group or for later rows.
         """
-        self._check_settings()
         rows, schema = self._rows(X, y, sample_weight, groups, order)
+        self._train(rows, schema)
+        calibrate = partial(
+            least_squares_intervals,
+            data=calibration_rows(rows),
+            mean_weight=schema.targets.weight / len(rows),
+            refit=clone(self),
+        )
+        self._calibrate_on_demand(calibrate)
+        return self
+
+    def _train(self, rows: Rows, schema: Schema) -> None:
+        self._check_settings()
         fit = self._solve(rows, schema, Function(len(schema.target_names), ()), schema.targets)
-        shaped = schema.shaped
+        self._fit, shaped = fit, schema.shaped
         self.intercept_, self.coef_ = shaped(self.intercept_), shaped(self.coef_)
         self.intercept_stderr_, self.coef_stderr_ = shaped(fit.stderr[0]), shaped(fit.stderr[1:].T)
         self.dof_, self.rss_, self.r2_ = fit.dof, shaped(fit.rss), shaped(fit.r2)
@@ -157,26 +153,21 @@ class LeastSquares(Regressor, _LeastSquares):
         lines = [f"Least squares: {self._heading(len(rows))}"]
         for i, target in enumerate(schema.target_names):
             lines += self._table(fit, i, target)
-        model = schema.model(fit.function, "\n".join(lines), fit.uncertainty)
-        self._models = _Models(model, None)
-        if wants_calibration():
-            sample = rows.sample(MOST_ROWS, np.random.default_rng(0)).copy()
-            weight = schema.targets.weight / len(rows)
-            self._models.finish = partial(
-                least_squares_intervals, clone(self), model, sample, weight
-            )
-        return self
+        self.model_ = schema.model(fit.function, "\n".join(lines), fit.uncertainty)
 
-    @property
-    def model_(self) -> Model:  # type: ignore[override]
-        return self._models.finished()
+    def confidence_intervals(self, level: float = 0.95) -> dict[str, tuple[Any, Any]]:
+        """The lower and upper limit of each coefficient, by term, with "intercept" first.
 
-    @property
-    def _plain_model(self) -> Model:
-        return self._models.model
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_models")
+        They allow for uneven noise. Each is a number, or (k,) for several targets.
+        """
+        check_is_fitted(self)
+        check_number(level, "level", 0, 1, closed="neither")
+        margins = self._fit.margins(level)
+        lower, upper = self._fit.coefficients - margins, self._fit.coefficients + margins
+        if np.ndim(self.intercept_) == 0:
+            lower, upper = lower[:, 0].tolist(), upper[:, 0].tolist()
+        limits = zip(["intercept", *self.terms_], zip(lower, upper, strict=True), strict=True)
+        return dict(list(limits)[not self.fit_intercept :])
 
     def _table(self, fit: PolynomialFit, output: int, target: str) -> list[str]:
         quality = f"{target}: R² {fit.r2[output]:.6g}"
@@ -189,15 +180,18 @@ class LeastSquares(Regressor, _LeastSquares):
             quality += f", leave-one-out RMSE {fit.left_out_rmse[output]:.4g}"
         names = ["intercept", *self.terms_[:_TERMS_SHOWN]]
         width = max(map(len, names))
-        lines = [quality, f"  {'term':<{width}}  {'coefficient':>17}  standard error"]
+        margins = fit.margins(0.95)[:, output]
+        lines = [quality, f"  {'term':<{width}}  {'coefficient':>17}  standard error  95% interval"]
         for i in range(not self.fit_intercept, len(names)):
             value, error = fit.coefficients[i, output], fit.stderr[i, output]
-            shown = (
-                "undetermined" if np.isinf(error) else "-" if np.isnan(error) else f"{error:.4g}"
-            )
-            lines.append(f"  {names[i]:<{width}}  {value:>17.10g}  {shown:>14}")
+            shown = f"{'undetermined' if np.isinf(error) else '-':>14}"
+            if np.isfinite(error):
+                shown = f"{error:>14.4g}  ± {margins[i]:.4g}"
+            lines.append(f"  {names[i]:<{width}}  {value:>17.10g}  {shown}")
         if len(self.terms_) > _TERMS_SHOWN:
             lines.append(f"  and {len(self.terms_) - _TERMS_SHOWN:,} more terms")
+        if fit.sandwiches[output] is not None:
+            lines.append(UNEVEN)
         return lines
 
     def __sklearn_tags__(self) -> Tags:
@@ -210,7 +204,7 @@ class LeastSquaresClassifier(ScoringClassifier, _LeastSquares):
     """Least squares on targets of +1 for a row's class and −1 for the others.
 
     The largest output picks the class. Two classes share one output, positive for the second.
-    The settings, `terms_`, `alpha_` and `rank_` are those of `LeastSquares`.
+    The settings, `terms_`, `undetermined_`, `alpha_` and `rank_` are those of `LeastSquares`.
 
     Args:
         class_weight: a weight for each label, or "balanced".

@@ -3,8 +3,9 @@
 There are three styles:
 
 - plain: gaps are filled, and each category is an indicator.
-- tamed, for networks: also, long tails are drawn in, a gap is itself a feature where gaps are
-  common, and a column of many categories becomes the mean target of each.
+- tamed, for networks: also, long tails are drawn in, an input that spans decades is on a log scale,
+  a gap is itself a feature where gaps are common, and a column of many categories becomes the
+  mean target of each.
 - ordered, for trees: like tamed, but numbers stay as they are, and fewer categories are many.
 """
 
@@ -26,6 +27,7 @@ from shallownet.functions import (
 )
 from shallownet.functions.combinators import joined
 from shallownet.validation import plan
+from shallownet.validation.levels import spans_decades
 
 STYLES = ("plain", "tamed", "ordered")
 #: Indicators never take more values than this, so memory doesn't grow as rows times categories.
@@ -182,6 +184,9 @@ def _long_tails(X: Array, inputs: tuple[Input, ...]) -> dict[int, tuple[float, f
     for j, each in enumerate(inputs):
         column = X[:: -(-len(X) // 5000), j]
         column = column[~np.isnan(column)]
+        if not each.categories and spans_decades(column):
+            tails[j] = 0.0, float(column.min())
+            continue
         if each.categories or len(column) < 20 or len(np.unique(column)) < 5:
             continue
         low, lower, median, upper, high = np.quantile(column, [0, 0.1, 0.5, 0.9, 1])

@@ -1,20 +1,16 @@
-"""The manual's examples run, and its pages keep up with the code."""
+"""The manual's examples run and print what it shows, and its pages keep up with the code."""
 
 import re
 import shlex
-import shutil
-import warnings
-from itertools import takewhile
-from pathlib import Path
 
-import matplotlib
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import shallownet as sn
 from shallownet.cli.app import parser
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from tests import manual
+from tests.manual import PAGES, ROOT
 
 
 def blocks(page, language):
@@ -23,43 +19,70 @@ def blocks(page, language):
     )
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_python_examples_run(page, tmp_path, monkeypatch):
-    matplotlib.use("agg")
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    namespace = {"__name__": "example"}
-    with warnings.catch_warnings(action="ignore", category=sn.ShallownetWarning):
-        for code in blocks(page, "python"):
-            exec(compile(code, page.name, "exec"), namespace)
+def steps(page):
+    return list(manual.steps(page.read_text("utf-8")))
 
 
-def shell_lines(page):
-    """The commands of a page, without a console's prompts and output."""
-    lines = "".join(blocks(page, "(?:sh|bash)")).replace("\\\n", "").splitlines()
-    console = "".join(blocks(page, "console")).replace("\\\n", "")
-    return lines + re.findall(r"^\$ (.*)", console, re.MULTILINE)
+@pytest.mark.parametrize("page", list(filter(steps, PAGES)), ids=lambda page: page.name)
+def test_a_page_runs_and_shows_its_real_output(page, program):
+    for step in steps(page):
+        if not step.is_python:
+            program("bash")
+            if step.code.startswith("cc "):
+                program("cc")
+    if found := manual.differences(page):
+        advice = f"If the new output is right: python tests/manual.py --update {page}"
+        pytest.fail("\n\n".join([*found, advice]), pytrace=False)
 
 
-def commands(page):
-    found = (re.search(r"(?:^|bin/)shallownet (.*)", line) for line in shell_lines(page))
-    return [shlex.split(match[1], comments=True) for match in found if match]
+def test_the_commands_that_start_a_server_parse():
+    text = "\n".join(step.code for page in PAGES for step in steps(page) if not step.is_python)
+    commands = re.findall(r"shallownet (app\b.*)", text)
+    assert commands
+    for command in commands:
+        assert parser().parse_args(shlex.split(command, comments=True)).run
 
 
-def test_commands_in_the_manual_parse():
-    shown = [words for page in PAGES for words in commands(page)]
-    assert len(shown) > 10
-    for words in shown:
-        assert parser().parse_args(words).run
+REAL = "note: Saved m.json.\n\nmodel  RMSE\nrbf   1.247\nmlp  1,290\n\nGood fit: mass is 99 g.\n"
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
-def test_commands_read_only_files_that_are_shipped_or_made_on_the_page(page):
-    made = re.findall(r"(?:--out|>) +(\S+)", "\n".join(shell_lines(page)))
-    for command, *words in commands(page):
-        files = list(takewhile(lambda word: not word.startswith("-"), words))
-        read = {"demo": [], "export": files[:1]}.get(command, files)
-        assert [name for name in read if name not in made and not (ROOT / name).exists()] == []
+@pytest.mark.parametrize(
+    ("shown", "agrees"),
+    [
+        (REAL, True),
+        ("note: Saved\nm.json.\n...\nrbf 1.3\n...\nmass is 101 g.\n", True),
+        ("...\nmlp 1,300\n...\n", True),
+        ("...\nmass is 118 g.\n", False),
+        ("...\nrbf -1.247\n...\n", False),
+        ("...\nPoor fit: mass is 99 g.\n", False),
+        ("...\nmlp 1,290\n...\nrbf 1.247\n...\n", False),
+        ("model  RMSE\n...\n", False),
+        ("...\nmodel  RMSE\n", False),
+        ("note: Saved m.json.\n", False),
+    ],
+)
+def test_shown_output_may_differ_only_by_layout_elisions_and_a_tolerance(shown, agrees):
+    assert manual.agrees(shown, REAL) == agrees
+
+
+@given(st.lists(st.sampled_from(["...", "rbf 2", "Fair fit: mass is 3 g.", "model"]), min_size=1))
+def test_refreshed_output_agrees(lines):
+    assert manual.agrees(manual.refreshed("\n".join([*lines, ""]), REAL), REAL)
+
+
+def test_an_update_rewrites_the_output_and_keeps_its_elisions(tmp_path):
+    page = tmp_path / "page.md"
+    text = (
+        "Text.\n\n```console\n$ printf 'a 1\\nb 2\\nc is 3\\nd 4\\n' > f\n$ cat \\\n  f\n...\n{}\n...\n```\n"
+        "\n```python\nprint(len(open('f').read()))\n```\n\n```text\n{}\n```\n"
+    )
+    page.write_text(text.format("c was 7", "5"))
+    assert len(manual.differences(page)) == 2
+    manual.update(page)
+    assert page.read_text() == text.format("c is 3", "19")
+    page.write_text("```sh\nshallownet show absent.json\n```\n")
+    with pytest.raises(AssertionError, match="status 2"):
+        manual.differences(page)
 
 
 def test_the_sensor_tutorial_shows_the_program_that_it_compiles():

@@ -35,14 +35,16 @@ def test_an_exact_cubic_gets_the_lowest_degree_that_fits():
     )
 
 
-def test_pure_noise_shows_no_skill():
-    ratios = []
-    for seed in range(6):
+def test_choosing_among_models_does_not_flatter_pure_noise():
+    stated, fresh = [], []
+    for seed in range(12):
         rng = np.random.default_rng(seed)
-        X, y = rng.normal(size=(40, 2)), rng.normal(size=40)
-        ratios.append(sn.AutoFitRegressor(QUICK, random_state=seed).fit(X, y).error_ / y.std())
-    # One of these samples holds a chance pattern that any test on its rows would take for real.
-    assert sorted(ratios)[1] > 0.99
+        X, y = rng.normal(size=(2040, 2)), rng.normal(size=2040)
+        fit = sn.AutoFitRegressor(QUICK, random_state=seed).fit(X[:40], y[:40])
+        stated.append(fit.error_)
+        fresh.append(rmse(y[40:], fit.predict(X[40:])))
+    # The mean of 12 errors on 40 rows has a standard error of 3%.
+    assert np.mean(stated) == pytest.approx(np.mean(fresh), rel=0.07)
 
 
 @pytest.mark.parametrize("families", [["rbf"], ["mlp"], ["svm"]])

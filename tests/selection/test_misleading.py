@@ -126,7 +126,8 @@ def test_the_target_class_or_column_that_fails_is_named(data_dir):
     judged = auto().fit(table.iloc[:, :-1], table.iloc[:, -1]).verdict_
     assert judged.label == "suspect" and "pressure_drop_psi" in judged.text
     table = pd.read_csv(data_dir / "misleading" / "rare-class.csv")
-    judged = sn.AutoFitClassifier("logistic").fit(table.iloc[:, :-1], table.iloc[:, -1]).verdict_
+    classifier = sn.AutoFitClassifier("logistic", random_state=0)
+    judged = classifier.fit(table.iloc[:, :-1], table.iloc[:, -1]).verdict_
     assert judged.label == "weak" and repr(table.iloc[:, -1].value_counts().idxmin()) in judged.text
 
 
@@ -179,9 +180,12 @@ def test_a_truth_table_is_reproduced():
 
 def test_fits_in_threads_leave_no_trace():
     X = np.random.default_rng(0).random((60, 2))
-    sn.AutoFitClassifier("logistic").fit(X, X[:, 0] > 0.5)  # imports may add filters
+    sn.AutoFitClassifier("logistic", random_state=0).fit(X, X[:, 0] > 0.5)  # imports add filters
     before = list(warnings.filters)
-    fits = [sn.AutoFitClassifier(["logistic", "naive-bayes"], cv=2) for _ in range(3)]
+    fits = [
+        sn.AutoFitClassifier(["logistic", "naive-bayes"], cv=2, random_state=seed)
+        for seed in range(3)
+    ]
     threads = [threading.Thread(target=each.fit, args=(X, X[:, 0] > 0.5)) for each in fits]
     for thread in threads:
         thread.start()

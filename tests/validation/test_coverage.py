@@ -107,3 +107,14 @@ def test_the_interval_of_the_mean_holds_the_curve(family):
         ratios.append(np.mean(upper - lower) / np.mean(np.diff(fit.predict_interval(X), axis=0)))
     assert np.mean(inside) > 0.85
     assert np.mean(ratios) < 0.75
+
+
+def test_the_real_default_covers_fresh_rows():
+    """With every family in the race, as a user gets it."""
+    coverages = []
+    for seed in range(3):
+        table = sn.datasets.make_pipe_flow(3200, random_state=seed)
+        rows, fresh = table[:200], table[200:]
+        lower, upper = sn.fit(rows, random_state=seed).model.predict_interval(fresh.iloc[:, :-1])
+        coverages.append(fresh.iloc[:, -1].between(lower, upper).mean())
+    assert 0.93 < np.mean(coverages) < 0.985

@@ -14,6 +14,7 @@ from shallownet.errors import (
 if TYPE_CHECKING:
     from shallownet import datasets, diagnostics, logic, plots, progress, textbook
     from shallownet.families.dynamic.estimator import NARX
+    from shallownet.families.equation.estimator import EquationRegressor
     from shallownet.families.formula.estimator import FormulaRegressor
     from shallownet.families.linear.estimator import LeastSquares, LeastSquaresClassifier
     from shallownet.families.mlp.estimator import MLPClassifier, MLPRegressor
@@ -43,6 +44,7 @@ __version__ = "0.2.0"
 # Names load on first use: scikit-learn and Numba cost seconds that `predict` doesn't need.
 _HOMES = {
     "families.dynamic.estimator": ("NARX",),
+    "families.equation.estimator": ("EquationRegressor",),
     "families.formula.estimator": ("FormulaRegressor",),
     "families.linear.estimator": ("LeastSquares", "LeastSquaresClassifier"),
     "families.mlp.estimator": ("MLPClassifier", "MLPRegressor"),
@@ -76,6 +78,7 @@ __all__ = [
     "AutoFitClassifier",
     "AutoFitRegressor",
     "DivergenceError",
+    "EquationRegressor",
     "FitError",
     "FormulaRegressor",
     "InputError",

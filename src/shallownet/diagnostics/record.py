@@ -14,10 +14,17 @@ from shallownet.validation.plan import Folds
 
 @dataclass(frozen=True)
 class KnownForm:
-    """What least squares on fixed terms knows of itself."""
+    """What least squares on fixed terms knows of itself.
+
+    Attributes:
+        searched: whether a search found the terms, and the scale of the noise.
+        claims_a_law: whether the user asked for that search, and so for a law.
+    """
 
     n_parameters: float
     undetermined: tuple[str, ...]
+    searched: bool = False
+    claims_a_law: bool = False
 
 
 @dataclass(frozen=True, eq=False)

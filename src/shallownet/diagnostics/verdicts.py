@@ -26,7 +26,7 @@ from shallownet.fitting.checks import column_names, generator
 from shallownet.fitting.monitor import Deadline
 from shallownet.validation.cross_validation import held_out_rows as rows_tested
 from shallownet.validation.plan import Folds
-from shallownet.validation.verdict import PASSED, TargetVerdict, Verdict
+from shallownet.validation.verdict import PASSED, Check, TargetVerdict, Verdict
 
 
 def verdict_on(record: FitRecord) -> Verdict:
@@ -48,11 +48,28 @@ def _checked(record: FitRecord) -> TargetVerdict:
         *parameters(record),
         *error_checks.copied_target(record),
     )
+    checks = (*_short_law(record, checks), *checks)
     errors = record.error(record.training_losses), record.error(record.held_out_losses)
     found = TargetVerdict(checks, *errors)
     sound = found.label in ("good fit", "fair")
     helps = found.label == "over-fit" or (sound and error_checks.more_data_helps(record))
     return replace(found, more_data_helps=helps)
+
+
+def _short_law(record: FitRecord, checks: tuple[Check, ...]) -> list[Check]:
+    """Whether a formula that was searched for may pass for a law, by what the others found."""
+    if (form := record.forms[0]) is None or not form.claims_a_law:
+        return []
+    name, labels = "short law", {check.label for check in checks}
+    advice = "For predictions, try the default fit, without --model equation."
+    if "no skill" in labels:
+        label = "under-fit" if "under-fit" in labels else "no skill"
+        return [Check.failed(name, label, f"No law was found. {advice}")]
+    for label in "over-fit", "under-fit":
+        if label in labels:
+            text = f"No short law fits these data: this formula only approximates them. {advice}"
+            return [Check.failed(name, label, text)]
+    return [Check.passed(name, "Nothing shows that the formula misses a pattern.")]
 
 
 def verdict(estimator: Any, X: Any, y: Any, *, cv: Any = None, random_state: Any = 0) -> Verdict:

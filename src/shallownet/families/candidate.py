@@ -68,6 +68,8 @@ class Candidate:
         transform: the scale on which it fits the target.
         whole_first: whether it is fitted to all rows before the folds, which then get the
             settings that were `tuned` there. Such a candidate races alone.
+        nominated: a quick test of whether a table may suit it, if few do. Such a candidate runs
+            apart, and joins the others only for the choice.
     """
 
     name: str
@@ -85,6 +87,7 @@ class Candidate:
     knows_gaps: bool = False
     transform: str = "none"
     whole_first: bool = False
+    nominated: Callable[[CodedTable], bool] | None = None
 
     def train(
         self,

@@ -1,7 +1,13 @@
 """Figures on matplotlib. Each draws on `ax`, or on a new pyplot figure, and returns the Axes."""
 
 from shallownet.plots.classes import confusion_matrix, decision_regions
-from shallownet.plots.curves import bias_variance, complexity_curve, importance, learning_curve
+from shallownet.plots.curves import (
+    bias_variance,
+    complexity_curve,
+    front,
+    importance,
+    learning_curve,
+)
 from shallownet.plots.regression import fit, predicted_vs_actual, residuals
 from shallownet.plots.training import error_surface, history
 from shallownet.plots.weights import network, weight_images
@@ -13,6 +19,7 @@ __all__ = [
     "decision_regions",
     "error_surface",
     "fit",
+    "front",
     "history",
     "importance",
     "learning_curve",

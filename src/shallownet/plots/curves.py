@@ -32,6 +32,32 @@ def complexity_curve(curve: Curve, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def front(found: Any, *, ax: Axes | None = None) -> Axes:
+    """The formulas that a search found, by size and error, with the chosen one written out.
+
+    Args:
+        found: a Study of `model="equation"` or its leaderboard, for held-out errors with ± one
+            standard error; or a fitted `EquationRegressor`, for training errors.
+    """
+    board, measure = getattr(found, "leaderboard", found), "held-out RMSE"
+    if hasattr(found, "front_"):
+        board = found.front_.rename(columns={"formula": "model", "training_error": "error"})
+        board = board.assign(
+            stderr=0.0, status=np.where(board["size"] == found.size_, "chosen", "")
+        )
+        measure = "training RMSE"
+    if not isinstance(board, pd.DataFrame) or "size" not in board:
+        raise InputError('plots.front takes the result of a fit with model="equation".')
+    ax, chosen = style.axes(ax), board[board["status"] == "chosen"]
+    ax.errorbar(board["size"], board["error"], board["stderr"], fmt="o-", color=style.BLUE)
+    ax.plot(chosen["size"], chosen["error"], "o", ms=13, mfc="none", mew=2, color=style.ORANGE)
+    title = style.shortened(chosen["model"].iloc[0], 56)
+    style.literal([ax.set_title(title, color=style.ORANGE, fontsize="medium")])
+    style.log_if_wide(ax, board["error"])
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return style.label(ax, "size: numbers, inputs and functions", measure)
+
+
 def bias_variance(
     parts: Mapping[Any, Decomposition], *, varied: str = "complexity", ax: Axes | None = None
 ) -> Axes:

@@ -82,6 +82,8 @@ def suitable(findings: Findings, rises: pd.DataFrame | None) -> Iterator[Choice]
             f"How much {name} relies on each input, measured on training rows.",
             partial(plots.importance, rise.rename(measure)),
         )
+    if findings.leaderboard is not None and "size" in findings.leaderboard:
+        yield "The formulas, from short to accurate.", partial(plots.front, findings.leaderboard)
     if findings.history and len(findings.history.get("loss", ())) > 1:
         yield "The loss during training.", partial(plots.history, findings.history)
 

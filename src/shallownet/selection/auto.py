@@ -34,9 +34,9 @@ class AutoFit(TableEstimator):
     X may hold text columns and gaps, as for `Tabular`.
 
     Args:
-        families: Those to compare, from "constant", "linear", "poly", "rbf", "svm", "mlp" and
-            "trees", and for classes "logistic", "naive-bayes" and "perceptron". None takes all
-            that suit.
+        families: Those to compare, from "constant", "linear", "poly", "equation", "rbf", "svm",
+            "mlp" and "trees", and for classes "logistic", "naive-bayes" and "perceptron". None
+            takes all that suit.
         settings: Parameters by family, such as `{"mlp": {"loss": "huber"}}`. "poly" takes
             `degree`, and "svm" a `kernel` of "linear", "poly" or "gaussian".
         cv: A number of folds, a scikit-learn splitter, or (train, test) pairs. None is five, ten
@@ -152,7 +152,9 @@ class AutoFit(TableEstimator):
             hints,
             split="later" if self.time_ordered else self.split,
             keep_outliers=self.keep_outliers or self.streamed,  # a stream holds them all the same
-            fixed_inputs=self.streamed or (only is not None and only.whole_first),
+            fixed_inputs=hints.fixed_inputs
+            or self.streamed
+            or (only is not None and only.whole_first),
         )
         with one_blas_thread():
             comparing = deadline if stream is None else deadline.share(0.6)

@@ -51,7 +51,11 @@ def record_of(
     assumed = np.ones(table.data.y.shape)
     if model.uncertainty.link_stages:
         assumed = _deviations(fits[0].model, table.data.X, rows)
-    return replace(record, deviations=_deviations(model, table.data.X, rows), assumed=assumed)
+    deviations = _deviations(model, table.data.X, rows)
+    for j, form in enumerate(forms):
+        if form is not None and form.searched:  # it has weighted its rows by their noise
+            assumed[:, j] = deviations[:, j]
+    return replace(record, deviations=deviations, assumed=assumed)
 
 
 def rivals_of(comparison: Comparison, deadline: Deadline) -> Rivals | None:
@@ -84,7 +88,9 @@ def _form(fitted: Fitted, result: Result) -> KnownForm | None:
     undetermined = (
         getattr(estimator, "undetermined_", ()) if result.race.rules.form_is_given else ()
     )
-    return KnownForm(n_parameters, tuple(name for name in undetermined if "=" not in name))
+    named = tuple(name for name in undetermined if "=" not in name)
+    searched = lead.family == "equation"
+    return KnownForm(n_parameters, named, searched, searched and result.race.rules.form_is_given)
 
 
 def _deviations(model: Model, X: Array, rows: Array) -> Array:

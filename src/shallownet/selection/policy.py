@@ -21,6 +21,8 @@ SMALL_TABLE_FOLDS = 10
 RACE_SHARE = 0.6
 #: Of the time that is left, so that tuning on the first fold leaves some for the others.
 FIRST_FOLD_SHARE = 0.6
+#: Of the time that is left after the cheap candidates, for those that run apart.
+NOMINEES_SHARE = 0.5
 
 #: The most RMSE that is paid for a simple model, however uncertain the comparison.
 PRICE_OF_SIMPLICITY = 1.03

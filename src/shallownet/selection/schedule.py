@@ -15,6 +15,7 @@ from shallownet.selection.candidates import baseline, candidates_for, on_scale, 
 from shallownet.selection.leaderboard import leaderboard
 from shallownet.selection.policy import ABL
 from shallownet.selection.race import Entry, OverBudget, Race
+from shallownet.validation.cross_validation import cross_validate
 
 
 def run_race(race: Race, deadline: Deadline, extra: Sequence[Candidate] = ()) -> Entry:
@@ -24,6 +25,8 @@ def run_race(race: Race, deadline: Deadline, extra: Sequence[Candidate] = ()) ->
     """
     size = size_of(race.table)
     candidates = candidates_for(race.rules, size)
+    nominees = [candidate for candidate in candidates if candidate.nominated]
+    candidates = [candidate for candidate in candidates if not candidate.nominated]
     scales = _scales(race, candidates)
     compares = len(candidates) + len(extra) > 1
     n_folds = race.folds_for(policy.ENOUGH_TO_CHOOSE if compares else policy.ENOUGH_TO_ESTIMATE)
@@ -41,6 +44,9 @@ def run_race(race: Race, deadline: Deadline, extra: Sequence[Candidate] = ()) ->
         race.run([first], n_folds, deadline)
         first.contends = bool(twins)
         race.run(cheap, min(n_folds, race.folds_for(policy.ENOUGH_FOR_A_SCALE)), deadline)
+    apart = _run_apart(race, nominees, n_folds, deadline) if "none" in scales else []
+    if race.running and race.least_loss(apart) < policy.SOLVED:
+        race.entries[:0], apart = apart, []
     if _solved(race):  # so far
         race.run([], n_folds, deadline)
     if not _solved(race):
@@ -53,6 +59,7 @@ def run_race(race: Race, deadline: Deadline, extra: Sequence[Candidate] = ()) ->
         _post(race)
         with progress.stage("", 0.55, 1):
             race.run([], _train_longer(race, n_folds, deadline), deadline)
+    race.entries[:0] = apart
     if not race.contenders:
         failures = [entry.failure for entry in race.entries if entry.contends and entry.failure]
         if race.rules.max_bytes:
@@ -63,8 +70,22 @@ def run_race(race: Race, deadline: Deadline, extra: Sequence[Candidate] = ()) ->
     return first
 
 
+def _run_apart(
+    race: Race, nominees: list[Candidate], n_folds: int, deadline: Deadline
+) -> list[Entry]:
+    """Those that pass their quick test and finish the folds. Kept out of the race until its end,
+    they can't make another candidate drop out, or change its scale or its training."""
+    if deadline.check() is not None:
+        return []
+    entries = [race.entry(c) for c in nominees if c.nominated and c.nominated(race.table)]
+    cross_validate(entries, race.folds[:n_folds], deadline.share(policy.NOMINEES_SHARE))
+    return [entry for entry in entries if len(entry.fits) == n_folds]
+
+
 def _suits_a_scale(candidate: Candidate) -> bool:
     """Transformed back, a line grows without bound, and one far row would spoil its blend."""
+    if candidate.family == "equation":  # it finds the scale of the noise itself
+        return False
     return candidate.risk > Risk.CONSTANT and not candidate.blends
 
 

@@ -51,6 +51,7 @@ class JudgedModel:
         estimator: the fitted one. For a blend, a dict by name; for several races, one by target.
         verdict: None if the model could not be tested.
         predictions: for the rows that were `held_out`.
+        fold_estimators: those that made them, for the first target and a blend's leading member.
     """
 
     model: Model
@@ -62,6 +63,7 @@ class JudgedModel:
     leaderboard: pd.DataFrame | None = None
     folds: plan.Folds = field(default_factory=list)
     predictions: Array | None = None
+    fold_estimators: list[Any] = field(default_factory=list)
 
     @property
     def held_out(self) -> Array:
@@ -149,6 +151,7 @@ class TableFit:
             headline.leaderboard,
             [(places[train], places[test]) for train, test in headline.folds],
             headline.sample.as_predictions(headline.outputs),
+            [fit.fitted.estimator for fit in headline.results[0].choice.lead.fits],
         )
 
     @property

@@ -20,6 +20,7 @@ from shallownet.selection.auto import AutoFit, AutoFitClassifier, AutoFitRegress
 from shallownet.selection.survey import Hints
 from shallownet.selection.table_fit import JudgedModel
 from shallownet.tables.names import columns_named
+from shallownet.workflow import formula_results
 from shallownet.workflow.cluster import cluster
 from shallownet.workflow.job import Job
 from shallownet.workflow.options import FAMILY_OPTIONS, FOR_AUTOFIT, flag
@@ -46,7 +47,7 @@ def fit_automatic(job: Job, estimator: Any = None) -> Study:
     """An `estimator` takes the place of the options' model."""
     auto, only = auto_fit(job), None
     if estimator is not None:
-        _check_estimator(job, estimator)
+        check_estimator(job, estimator)
     if isinstance(estimator, AutoFit):
         given = {k: v for k, v in auto.get_params().items() if v != type(auto)().get_params()[k]}
         own = {
@@ -67,6 +68,8 @@ def fit_automatic(job: Job, estimator: Any = None) -> Study:
     study = study_of(job, judged, auto, n_rows)
     if only is not None:
         return replace(study, estimator=_as_fitted(estimator, only, judged, auto), leaderboard=None)
+    if judged.name == "equation" and len(judged.model.targets) == 1:
+        return formula_results.of_found(study, judged.estimator)
     is_net = judged.name.startswith("mlp")
     return replace(study, history=getattr(judged.estimator, "history_", None) if is_net else None)
 
@@ -147,7 +150,7 @@ def _looked_at(column: pd.Series) -> pd.Series | None:
     return text if 4 * column.nunique() <= 3 * column.count() else None
 
 
-def _check_estimator(job: Job, estimator: Any) -> None:
+def check_estimator(job: Job, estimator: Any) -> None:
     if not isinstance(estimator, Estimator):
         raise InputError(
             f"model must be a family's name or an estimator of shallownet's, not {estimator!r:.60}."

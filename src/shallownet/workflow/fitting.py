@@ -110,8 +110,13 @@ def _fitted(job: Job, estimator: Any) -> Study:
         from shallownet.workflow.formulas import fit_formula
 
         return fit_formula(job)
+    from shallownet.families.equation.estimator import EquationRegressor
     from shallownet.workflow.automatic import fit_automatic
+    from shallownet.workflow.equations import fit_equation
 
+    by_options = estimator is None and job.options.families == ["equation"]
+    if by_options or isinstance(estimator, EquationRegressor):
+        return fit_equation(job, estimator)
     return fit_automatic(job, estimator)
 
 

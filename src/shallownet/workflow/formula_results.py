@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shallownet.families.equation.estimator import EquationRegressor
 from shallownet.families.formula.estimator import FormulaRegressor
 from shallownet.families.formula.summary import (
     cautions,
@@ -18,6 +19,7 @@ from shallownet.families.formula.summary import (
     summary,
 )
 from shallownet.files import PathLike
+from shallownet.formats.export import equation
 from shallownet.functions.inputs import category_text
 from shallownet.summary import table_text
 from shallownet.tables.units import units_of
@@ -67,6 +69,21 @@ def of_one(study: Study) -> Study:
         parameters=_parameters(details, job.options),
         details=details,
         notes=details["notes"],
+    )
+
+
+def of_found(study: Study, found: EquationRegressor) -> Study:
+    """The study of a formula that a search has found, led by its equation."""
+    job, fit = study.job, found.estimator_
+    details = study.details | _shared(job, fit) | _document(fit, job.options)
+    shown = equation(fit)
+    details |= {"formula": found.formula_, "equation": shown, "latex": equation(fit, latex=True)}
+    return replace(
+        study,
+        summary=f"{shown}\n\n{study.summary}",
+        parameters=_parameters(details, job.options),
+        details=details,
+        notes=[*details["notes"], *found.notes_],
     )
 
 

@@ -54,6 +54,12 @@ class Job:
             return None
         return self.table[find_column(name, self.table.columns)].loc[self.data.X.index]
 
+    def with_rows(self, kept: pd.Series) -> "Job":
+        """With only the flagged ones of the rows that take part."""
+        by_row = {key: rows for key, rows in vars(self.data).items() if hasattr(rows, "loc")}
+        parts = {key: rows[kept] for key, rows in by_row.items() if len(rows)}
+        return replace(self, data=replace(self.data, **parts))
+
     @property
     def labelled_rows(self) -> pd.Index:
         """The rows that take part, as the caller's own table labels them."""
@@ -124,9 +130,7 @@ def read(data: Any, options: Options) -> Job:
             raise InputError(f"--{name} is for a quantity, and {job.data.y.name!r} holds classes.")
     if (weights := job.weights) is not None and not (used := weights > 0).all():
         notice(f"Dropped {counted(int((~used).sum()), 'row')} with a weight of 0.")
-        by_row = {key: rows for key, rows in vars(job.data).items() if hasattr(rows, "loc")}
-        kept = {key: rows[used] for key, rows in by_row.items() if len(rows)}
-        job = replace(job, data=replace(job.data, **kept))
+        job = job.with_rows(used)
     return job
 
 
@@ -159,7 +163,11 @@ def _prepared(table: pd.DataFrame, options: Options) -> Prepared:
 
 def _choices(columns: Collection[str], options: Options) -> dict[str, Any]:
     """The arguments of `prepare`."""
-    for_classes = options.task == "auto" and options.model in _FOR_CLASSES
+    task = options.task
+    if task == "auto" and options.model in _FOR_CLASSES:
+        task = "classification"
+    if options.families == ["equation"]:
+        task = "regression"
     # With the inputs named, as in a recipe, a table may well lack a column that was ignored.
     ignore = [
         n for n in options.ignore if "," in n or columns_named(n, columns) or not options.inputs
@@ -170,5 +178,5 @@ def _choices(columns: Collection[str], options: Options) -> dict[str, Any]:
         "ignore": columns_of(columns, ignore),
         "keep": columns_of(columns, [options.weights, options.group, options.order]),
         "text": columns_of(columns, options.text),
-        "task": "classification" if for_classes else options.task,
+        "task": task,
     }

@@ -15,12 +15,23 @@ from shallownet.errors import InputError, did_you_mean
 from shallownet.tables.options import Part
 
 Family = Literal[
-    "auto", "mlp", "rbf", "linear", "poly", "svm", "trees", "logistic", "naive-bayes", "perceptron"
+    "auto",
+    "mlp",
+    "rbf",
+    "linear",
+    "poly",
+    "equation",
+    "svm",
+    "trees",
+    "logistic",
+    "naive-bayes",
+    "perceptron",
 ]
 Task = Literal["auto", "regression", "classification"]
 Loss = Literal["squared_error", "huber"]
 Transform = Literal["auto", "none", "log", "sqrt", "logit"]
 Kernel = Literal["linear", "poly", "gaussian"]
+Effort = Literal["cheap", "quick", "normal", "thorough"]
 Split = Literal["auto", "rows", "groups", "later"]
 Bounds = dict[str, tuple[float | None, ...]]
 Lags = int | tuple[int, ...] | None
@@ -34,6 +45,10 @@ FAMILY_OPTIONS = {
     "centers": ("rbf", "n_centers"),
     "degree": ("poly", "degree"),
     "kernel": ("svm", "kernel"),
+    "size": ("equation", "size"),
+    "max_size": ("equation", "max_size"),
+    "functions": ("equation", "functions"),
+    "effort": ("equation", "effort"),
 }
 #: What only the comparison of families can do.
 FOR_AUTOFIT = (
@@ -53,6 +68,7 @@ _FORMULA_ONLY = ("start", "bounds", "fixed", "sigma", "by", "profile", "level")
 _NOT_WITH_FORMULA = {*FOR_AUTOFIT, *FAMILY_OPTIONS, "model", "task", "inputs", "dynamic"} - {"loss"}
 _DYNAMIC_ONLY = ("input_lags", "output_lags", "dead_time", "horizon")
 _POSITIVE = ("hidden", "nets", "centers", "degree", "max_time", "max_bytes", "exclude_rows")
+_POSITIVE += ("size", "max_size")
 _OPEN_ENDS = (math.inf, -math.inf)
 
 #: The sections of `shallownet fit --help`.
@@ -62,6 +78,7 @@ MODEL = "the model"
 SIZES = "sizes (each selects its family)"
 TESTING = "testing (read from the table by default)"
 FORMULAS = "formulas"
+EQUATIONS = "finding an equation (each selects --model equation)"
 DYNAMIC = "dynamic systems"
 READING = "reading the table (found from the file by default)"
 RUNNING = "seed, time and cores"
@@ -134,6 +151,13 @@ class Options:
     by: tuple[str, ...] = option((), FORMULAS, "fit each group of rows; repeat for more", "COLUMN")
     profile: bool = option(False, FORMULAS, "give profile-likelihood confidence intervals")
     level: float = option(0.95, FORMULAS, "the level of confidence intervals (default: 0.95)")
+
+    size: int | None = option(None, EQUATIONS, "take the front's formula of this size", "N")
+    max_size: int | None = option(None, EQUATIONS, "the most symbols (default: 30)", "N")
+    functions: tuple[str, ...] = option(
+        (), EQUATIONS, "those allowed of exp, log, sin, cos, tanh, cosh, asin; or none", "F,G"
+    )
+    effort: Effort | None = option(None, EQUATIONS, "how long to search (default: normal)")
 
     dynamic: bool = option(False, DYNAMIC, "learn a system with memory from a record in time")
     input_lags: Lags = option(None, DYNAMIC, "how many past inputs, or which", "N|I,J")
@@ -277,6 +301,11 @@ class Options:
             for name, (family, _) in FAMILY_OPTIONS.items():
                 if only not in ("auto", family):
                     unused[name] = f"is for --model {family}, and this fit is of {only}"
+            if self.families == ["equation"]:
+                unsuited = {*FOR_AUTOFIT, "dynamic"} - {"smooth"}
+                if self.task == "classification":
+                    unsuited.add("task")
+                unused |= dict.fromkeys(unsuited, "doesn't go with --model equation")
         if not self.dynamic:
             unused |= dict.fromkeys(_DYNAMIC_ONLY, "needs --dynamic")
         overruled = {

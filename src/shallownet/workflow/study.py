@@ -61,7 +61,8 @@ class Study:
         n_rows: the rows that were fitted.
         verdict: how well it fits, with a `label`, a `text` and its `checks`. None if no rows were
             held out.
-        leaderboard: the candidates that were compared, with their held-out errors.
+        leaderboard: the candidates that were compared, with their held-out errors. For an
+            equation, its front of formulas.
         held_out: the rows behind `error`, with the columns TARGET and TARGET_predicted. Each
             prediction is from a fit that had not seen the row. The index is the table's.
         parameters: a formula's estimates, standard errors and confidence limits.
@@ -105,6 +106,11 @@ class Study:
         """The RMSE, in the target's units, or the error rate, on rows that were held out."""
         claim = self.model and self.model.assessment
         return claim.error if claim else None
+
+    @property
+    def formula(self) -> str | None:
+        """The formula that was given or found, with named parameters, as `--formula` takes it."""
+        return self.details.get("formula")
 
     @property
     def claim_summary(self) -> Summary | None:

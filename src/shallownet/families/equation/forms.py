@@ -49,6 +49,7 @@ FACTOR_LENGTH = 2.0
 PARAMETER_LENGTH = 5.0
 NESTING_LENGTH = 1.5  # such formulas can imitate anything, and laws seldom look so
 STEEPNESS_LENGTH = 5.0  # by the log of a power above 5, or a bracket's above 2: it imitates exp
+UNIT_LENGTH = 4.0  # exp(-x) and 1 + x would not hold if x had another unit, so they are rare
 ROUND_POWERS = {1: 0.0, 2: 0.7, 1 / 2: 1.0, 3: 1.7, 4: 2.2, 3 / 2: 2.5, 1 / 3: 2.5, 5: 3.0}
 ROUND_POWERS |= {2 / 3: 3.0, 1 / 4: 3.0, 3 / 4: 3.2, 5 / 2: 3.2}
 ROUND_COEFFICIENTS = {1: 0.0, 2: 2.0, 1 / 2: 2.0, np.pi: 3.0, 2 * np.pi: 3.0}
@@ -111,8 +112,24 @@ class Form:
             + sum(ROUND_COEFFICIENTS.get(size, PARAMETER_LENGTH) for size in round_coefficients)
             + sum(CURVES[curve].length for curve in self.curves[1:])
             + NESTING_LENGTH * self._n_nested
+            + UNIT_LENGTH * self._n_unit_bound
             + STEEPNESS_LENGTH * np.log(np.maximum(np.abs(powers) / usual, 1)).sum()
         )
+
+    @property
+    def _n_unit_bound(self) -> int:
+        """How many round coefficients take one input to be a pure number. An angle may be."""
+        is_round = ~self.free[:, 0] & ~self.values[:, self.column(0) :].any(axis=1)
+        count = 0
+        for members, curve in zip(self.members[1:], self.curves[1:], strict=True):
+            powers = self.values[members, self.inputs][is_round[members]]
+            if curve in (PLAIN, "log"):
+                powers = powers - powers[:1]
+            is_bound = np.count_nonzero(powers, axis=1) == 1
+            if curve in ("sin", "cos"):
+                is_bound &= powers.sum(axis=1) != 1
+            count += int(is_bound.sum())
+        return count
 
     @property
     def _n_nested(self) -> int:
@@ -124,6 +141,13 @@ class Form:
         powers = self.values[is_inside[self.home], self.n_coefficients :]
         curves = powers[:, -len(is_curved) :][:, is_curved]
         return int(np.count_nonzero(powers % 1) + 2 * np.count_nonzero(curves))
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is a constant, a line or a plane."""
+        powers = self.values[:, self.n_coefficients :]
+        is_plain = np.isin(powers, (0, 1)).all() and powers.sum(axis=1).max() <= 1
+        return bool(is_plain and len(self.curves) == 1)
 
     @cached_property
     def size(self) -> int:

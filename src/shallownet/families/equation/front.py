@@ -16,13 +16,14 @@ from shallownet.families.equation.search import EFFORTS, Search
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Input
+from shallownet.functions.formula.tree import named_leaves
 
 FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "cosh", "asin")
 MAX_SIZE = 30  # a longer formula is no easier to read than a network
 MAX_INPUTS = 16  # beyond them, too few of their products can be tried
-MAX_LEVELS = 30  # of a category that gets a constant for each
 SEARCHED_ROWS = 1000  # more would slow the search, and seldom change the form
 _PROBES = 500
+_PROBED_ROWS = 5000
 _WILDEST = 20.0  # a value this many times the targets' range outside it marks a pole
 _WORTH_LISTING = 2.0  # the log-likelihood that a longer formula must gain to be on the front
 _AS_GOOD = 3.0  # log-likelihood: the rows can't tell such formulas apart
@@ -55,6 +56,32 @@ class Front:
         """The most accurate one of at most this size."""
         return [law for law in self.laws if law.form.size <= max(size, 1)][-1]
 
+    def rival_notes(self, chosen: Law) -> list[str]:
+        """Sentences on the default's rivals, with the row whose measurement would decide."""
+        notes, inputs = [], chosen.variables.inputs
+        for law, row in self.rivals if chosen is self.laws[self.default] else ():
+            leaves = named_leaves(law.tree, chosen.tree)
+            written = {name for leaf in leaves for name in (leaf.name, leaf.by)}
+            place = ", ".join(
+                f"{column.name} = {column.categories[int(x)] if column.categories else f'{x:.3g}'}"
+                for column, x in zip(inputs, row, strict=True)
+                if column.name in written
+            )
+            theirs, ours = law.predict(row[None])[0], chosen.predict(row[None])[0]
+            notes.append(
+                f"{law.text} fits as well, but parts ways beyond the data: at {place} it gives "
+                f"{theirs:.4g} instead of {ours:.4g}."
+            )
+        return notes
+
+
+def check_input_count(n_inputs: int) -> None:
+    if n_inputs > MAX_INPUTS:
+        raise InputError(
+            f"The search for an equation takes up to {MAX_INPUTS} inputs, and there are "
+            f"{n_inputs}. Name those that matter with --inputs: the default fit ranks them."
+        )
+
 
 def find_front(
     data: Dataset,
@@ -65,23 +92,26 @@ def find_front(
     effort: str = "normal",
     max_size: int = MAX_SIZE,
     functions: Collection[str] = FUNCTIONS,
+    domain: Array | None = None,
 ) -> Front:
-    """Search for formulas that give the one target of these finite rows from their inputs."""
-    if len(inputs) > MAX_INPUTS:
-        raise InputError(
-            f"The search for an equation takes up to {MAX_INPUTS} inputs, and there are "
-            f"{len(inputs)}. Name those that matter with --inputs: the default fit ranks them."
-        )
+    """Search for formulas that give the one target of these finite rows from their inputs.
+
+    They have no pole among the rows of `domain`, which by default are the same.
+    """
+    check_input_count(len(inputs))
+    domain = data.X if domain is None else domain
     # Merged rows are sorted, so neither their order nor copies of them can change the result.
     distinct = data.merged()
     rows = distinct[rng.permutation(len(distinct))[:SEARCHED_ROWS]]
     variables = Variables.of(inputs, data)
-    categories = [s for s in variables.categories.values() if s.stop - s.start < MAX_LEVELS]
+    categories = list(variables.categories.values())
     with np.errstate(all="ignore"):
         target = Target(variables.points(rows.X), rows.y[:, 0], rows.weights)
         search = Search(Library(target, functions, categories), max_size, deadline)
         search.run(EFFORTS[effort])
-        probes = _Probes(data, variables, rng)
+        if effort != "cheap":
+            search.prune(search.ranked()[0])
+        probes = _Probes(domain, data.y, variables, rng)
         sound = [fit for fit in search.ranked() if probes.is_sound(fit.form)]
         best = sound[0]
 
@@ -110,23 +140,23 @@ def _front(ranked: list[Scored]) -> list[Scored]:
 class _Probes:
     """Points among and beyond the rows, at which formulas are tried."""
 
-    def __init__(self, data: Dataset, variables: Variables, rng: np.random.Generator) -> None:
+    def __init__(self, X: Array, y: Array, variables: Variables, rng: np.random.Generator) -> None:
         self._variables, numeric = variables, variables.numeric
-        low, high = data.X[:, numeric].min(axis=0), data.X[:, numeric].max(axis=0)
-        first, second = data.X[rng.integers(len(data), size=(2, _PROBES))]
+        low, high = X[:, numeric].min(axis=0), X[:, numeric].max(axis=0)
+        first, second = X[rng.integers(len(X), size=(2, _PROBES))]
         between, box, self._beyond = first.copy(), first.copy(), first.copy()
         between[:, numeric] += rng.random((_PROBES, 1)) * (second - first)[:, numeric]
         shares = rng.uniform(-0.3, 1.3, (_PROBES, len(numeric)))
         box[:, numeric] = low + shares.clip(0.001, 0.999) * (high - low)
         widened = low + (1.25 * shares - 0.125) * (high - low)
         self._beyond[:, numeric] = np.where((low > 0) & (widened < low / 2), low / 2, widened)
-        ends = np.r_[data.X.argmin(axis=0), data.X.argmax(axis=0)]
-        rows = data.sample(10 * SEARCHED_ROWS, rng).X
+        ends = np.r_[X.argmin(axis=0), X.argmax(axis=0)]
+        rows = X[rng.permutation(len(X))[:_PROBED_ROWS]]
         shuffled = rng.permuted(first, axis=0)
-        self._among = variables.points(np.vstack([rows, data.X[ends], between]))
+        self._among = variables.points(np.vstack([rows, X[ends], between]))
         self._box, self._shuffled = variables.points(box), variables.points(shuffled)
-        self._n_rows, self._middle = len(data), (data.y.max() + data.y.min()) / 2
-        self._reach = _WILDEST * np.ptp(data.y) + 1e-9 * abs(self._middle)
+        self._n_rows, self._middle = len(X), (y.max() + y.min()) / 2
+        self._reach = _WILDEST * np.ptp(y) + 1e-9 * abs(self._middle)
 
     def is_sound(self, form: Form) -> bool:
         """Whether the formula is defined and has no pole within the ranges of the inputs.

@@ -14,12 +14,14 @@ from shallownet.families.equation.forms import PLAIN, Form
 from shallownet.families.equation.scoring import Evaluation, Points
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Input
-from shallownet.functions.formula import Call, Name, Node
+from shallownet.functions.formula import Call, Name, Node, to_text
 from shallownet.functions.formula.calculus import ONE, simplified
 from shallownet.functions.formula.tree import number
 from shallownet.tables.names import folded
 
+MAX_LEVELS = 30  # of a category that gets a constant for each
 _FAR_FROM_ZERO = 50  # ranges: then only the distance from a nearby origin can matter, as for years
+_PARITIES = {"sin": -1, "tanh": -1, "asin": -1, "cos": 1, "cosh": 1}
 _LETTERS = [letter for letter in ascii_lowercase if letter not in "eijlo"]  # those read as others
 
 
@@ -47,16 +49,20 @@ class Variables:
         origins = np.where(is_far, np.floor(low / steps) * steps, 0.0)
         categories, start = {}, 1
         for j, column in enumerate(inputs):
-            if len(column.categories) > 1:
+            if 1 < len(column.categories) <= MAX_LEVELS:
                 categories[j] = slice(start, start + len(column.categories) - 1)
                 start = categories[j].stop
-        return cls(tuple(inputs), numeric, np.array([float(f"{x:.15g}") for x in origins]), categories)
+        return cls(
+            tuple(inputs), numeric, np.array([float(f"{x:.15g}") for x in origins]), categories
+        )
 
     def points(self, X: Array) -> Points:
         levels = [np.ones((1, len(X)))]
         for j in self.categories:
             levels.append(X[:, j] == np.arange(1, len(self.inputs[j].categories))[:, None])
-        return Points(np.ascontiguousarray((X[:, self.numeric] - self.origins).T), np.vstack(levels))
+        return Points(
+            np.ascontiguousarray((X[:, self.numeric] - self.origins).T), np.vstack(levels)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +70,7 @@ class Law:
     """A formula that the search found.
 
     Attributes:
+        text: both sides, as `--formula` takes them.
         tree: its right side, with named parameters.
         values: their values, as `FormulaRegressor` takes a start.
         noise_scale: the noise is taken to grow as √(y² + noise_scale²). It is inf if constant.
@@ -71,6 +78,7 @@ class Law:
 
     form: Form
     variables: Variables
+    text: str
     tree: Node
     values: dict[str, float]
     noise_scale: float
@@ -79,16 +87,28 @@ class Law:
     def of(cls, form: Form, variables: Variables, noise_scale: float, target: str) -> "Law":
         form = _conventional(form)
         writer = _Writer(form, variables, target)
-        return cls(form, variables, writer.bracket(0), writer.values, noise_scale)
+        tree = writer.bracket(0)
+        text = f"{to_text(Name(target))} ~ {to_text(tree)}"
+        return cls(form, variables, text, tree, writer.values, noise_scale)
 
     def predict(self, X: Array) -> Array:
         """(n,) values for (n, inputs) rows, which are NaN where the formula is undefined."""
         with np.errstate(all="ignore"):
-            return np.asarray(Evaluation(self.form, self.variables.points(X)).sums[0])
+            # Its own inputs have no gaps, and those of others mustn't spread.
+            points = self.variables.points(np.nan_to_num(X, nan=1.0))
+            return np.asarray(Evaluation(self.form, points).sums[0])
+
+    def noise_sizes(self, X: Array) -> Array:
+        """(n,) sizes of the noise at these rows, as multiples of its median."""
+        if np.isinf(self.noise_scale):
+            return np.ones(len(X))
+        sizes = np.hypot(np.nan_to_num(self.predict(X)), self.noise_scale)
+        return np.asarray(sizes / np.median(sizes))
 
 
 def _conventional(form: Form) -> Form:
     """Brackets scaled as in a·x/(b + x), where a is the plateau, and otherwise as in 1 + b·x."""
+    form = _with_positive_angles(form)
     for bracket in range(1, len(form.curves)):
         terms, user = form.terms(bracket), form.users(bracket)[0]
         free = form.free[form.members[bracket]]
@@ -101,6 +121,19 @@ def _conventional(form: Form) -> Form:
         merits = (2 * saturates + is_constant) * ~free[:, 1 : form.n_coefficients].any(axis=1)
         if merits.any():
             form = form.anchored(bracket, terms[int(merits.argmax())])
+    return form
+
+
+def _with_positive_angles(form: Form) -> Form:
+    """−sin(−x) becomes sin(x), and cos(−x) becomes cos(x)."""
+    form, k = form.copy(), form.n_coefficients
+    for bracket in reversed(range(1, len(form.curves))):
+        inside, users = form.values[form.members[bracket]], form.users(bracket)
+        powers, varying = form.values[users, form.column(bracket)], inside[:, 1:].any(axis=1)
+        parity = _PARITIES.get(form.curves[bracket])
+        if parity and (inside[varying, 0] < 0).all() and not (powers % 1).any():
+            inside[:, :k] *= -1
+            form.values[users, :k] *= (float(parity) ** powers)[:, None]
     return form
 
 
@@ -127,10 +160,10 @@ class _Writer:
             self._brackets[bracket] = total if curve == PLAIN else Call(curve, (total,))
         return self._brackets[bracket]
 
-    def _place(self, term: int) -> tuple[bool, int, list[float]]:
+    def _place(self, term: int) -> tuple[bool, int, list[bool]]:
         """Added terms come before subtracted ones, and simple ones before others."""
         powers = self._form.values[term, self._form.n_coefficients :]
-        return self._is_subtracted(term), np.count_nonzero(powers), (-(powers != 0.0).astype(int)).tolist()
+        return self._is_subtracted(term), int(np.count_nonzero(powers)), (powers == 0).tolist()
 
     def _is_subtracted(self, term: int) -> bool:
         form = self._form

@@ -205,5 +205,3 @@ def _grids(u: Array, is_difference: bool) -> Iterator[tuple[str, str, Array, Arr
         yield "usual cos", "cos", usual, 0.0, 1
     yield "sin", "sin", frequencies, 0.0, 1
     yield "cos", "cos", frequencies, 0.0, 1
-
-

@@ -124,9 +124,7 @@ def _moves(fit: Scored, form: Form, library: Library, top_only: bool) -> Iterato
         gains, sizes = screen.gains(pull, library.monomials)
         best = np.argsort(-gains)[:_ARGUMENTS_TRIED]
         for rank, i in enumerate([*best[:2], 0]):
-            build = partial(
-                _with_term, form, bracket, term, sizes[i], library.powers[i]
-            )
+            build = partial(_with_term, form, bracket, term, sizes[i], library.powers[i])
             yield Move(f"term {rank} in {bracket}", gains[i], build)
         bent = np.argsort(-screen.gains(pull, library.bends)[0])
         arguments = {*best, *bent[:_ARGUMENTS_TRIED], *rough, *library.single_inputs} - {0}
@@ -267,8 +265,11 @@ def variations(form: Form, library: Library, with_curves: bool = True) -> Iterat
         yield loosened(form.nested(), library, inner_powers=True)
 
 
-def remnants(form: Form, library: Library) -> Iterator[Form]:
-    """The formula without one of its brackets, terms or inputs, for something better to grow."""
+def remnants(form: Form, library: Library, any_input: bool = False) -> Iterator[Form]:
+    """The formula without one of its brackets, terms or inputs.
+
+    An input that is in no bracket would come straight back, so it stays unless `any_input`.
+    """
     factors = Evaluation(form, library.target.points).factors
     for column in np.flatnonzero(form.values.any(axis=0)):
         if column >= form.n_coefficients:
@@ -277,7 +278,7 @@ def remnants(form: Form, library: Library) -> Iterator[Form]:
             rest.values[:, : form.n_coefficients] *= typical[:, None]
             rest.free[:, 0] |= form.values[:, column] != 0
             rest.values[:, column], rest.free[:, column] = 0.0, False
-            if column >= form.column(0) or form.values[form.home > 0, column].any():
+            if any_input or column >= form.column(0) or form.values[form.home > 0, column].any():
                 yield tidied(rest)
     for term, home in enumerate(form.home):
         if len(form.terms(home)) > 1:

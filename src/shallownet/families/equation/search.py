@@ -33,7 +33,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "power laws": Effort(0, 0),
+    "cheap": Effort(0, 0),
     "quick": Effort(10, 3, polishes=False),
     "normal": Effort(36, 10),
     "thorough": Effort(200, 60),
@@ -92,6 +92,18 @@ class Search:
                 return
             self._grow(parent)
             waited = 0 if self.ranked()[0].score < best.score - 1 else waited + 1
+
+    def prune(self, fit: Scored) -> None:
+        """Take away one part after another, the least missed first, for the front's short end."""
+        while fit.form.size > 2 and self._deadline.check() is None:
+            forms = remnants(fit.form, self._library, any_input=True)
+            fits = [fitted(form, self._target, fit.scale, 6) for form in forms]
+            fits = [rest for rest in fits if rest.form.size < fit.form.size and rest.score < np.inf]
+            if not fits:
+                return
+            for rest in fits:
+                self._keep(rest)
+            fit = min(fits, key=lambda rest: rest.misfit)
 
     @staticmethod
     def _doubt(fit: Scored) -> float:

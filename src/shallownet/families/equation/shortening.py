@@ -59,7 +59,9 @@ def _shorter_forms(fit: Scored, target: Target) -> Iterator[Form]:
             saved = form.length - tidied(form.without_term(term)).length
             if 0.5 / covariance[j, j] < saved:
                 rest = form.copy()
-                rest.values[form.free] = local.moved(-covariance[j] / covariance[j, j] * local.units)
+                rest.values[form.free] = local.moved(
+                    -covariance[j] / covariance[j, j] * local.units
+                )
                 yield rest.without_term(term)
                 yield form.without_term(term)
 

@@ -12,9 +12,11 @@ from shallownet.errors import InputError
 from shallownet.formats.export import interface
 from shallownet.formats.export.lowering import lowered
 from shallownet.formats.export.program import Value, merged, ordered, uses
+from shallownet.formats.export.rounded import rounded_formula
 from shallownet.functions import Model, as_model
 from shallownet.functions.formula import Call, Name, Node, Program, parse, substitute, to_text
 from shallownet.functions.formula.calculus import ONE, ZERO, simplified
+from shallownet.functions.formula.latex import to_latex
 from shallownet.functions.formula.tree import number
 
 MAX_NUMBERS = 250
@@ -31,16 +33,22 @@ _SPELLINGS = {
 _UNNAMED = ("", "expression", "polynomial")
 
 
-def equation(model: Any) -> str:
+def equation(model: Any, *, latex: bool = False, all_digits: bool = False) -> str:
     """The model as lines of `name = formula`, in the user's units.
 
-    Numbers get the fewest digits, from 6 up, that reproduce predictions to 1e-9 of their spread.
-    Lines that start with # are notes.
+    A formula model is written as a person would write it, with the digits that the data support.
+    Otherwise, or with `all_digits`, numbers get the fewest digits, from 6 up, that reproduce
+    predictions to 1e-9 of their spread. Lines that start with #, or in `latex` with %, are notes.
 
     Raises:
         InputError: if the model holds trees, or more than 250 numbers.
     """
     model = as_model(model)
+    if not all_digits and (formula := rounded_formula(model)) is not None:
+        lines: list[tuple[Node, Node]] = [(Name(model.targets[0]), formula.tree)]
+        for name, values in formula.levels.items():
+            lines += [(Name(name.name, label), number(value)) for label, value in values.items()]
+        return _written(lines, [], latex)
     if not model.function.smooth:
         raise InputError(
             "This model holds boosted trees, which make no readable equation. Fit a small model "
@@ -61,9 +69,14 @@ def equation(model: Any) -> str:
             system = _System(model, y, digits)
             if len(x) and (np.abs(system(x) - exact) <= 5e-10 * exact.std(axis=0)).all():
                 break
-    lines = [f"{to_text(Name(name))} = {to_text(tree)}" for name, tree in system.lines]
     notes = [*system.notes, *([] if model.classes is None else [interface.label_rule(model)])]
-    return "\n".join(lines + [f"# {note}" for note in notes])
+    return _written([(Name(name), tree) for name, tree in system.lines], notes, latex)
+
+
+def _written(lines: list[tuple[Node, Node]], notes: list[str], latex: bool) -> str:
+    write, line_end, mark = (to_latex, " \\\\\n", "%") if latex else (to_text, "\n", "#")
+    equations = line_end.join(f"{write(left)} = {write(right)}" for left, right in lines)
+    return "\n".join([equations, *(f"{mark} {note}" for note in notes)])
 
 
 def _size(y: Value) -> int:

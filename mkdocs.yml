@@ -24,6 +24,7 @@ nav:
   - Tutorials:
       - A first fit: index.md
       - Calibrating a sensor, down to C: calibration.md
+      - Finding the equation: equation.md
       - Leaving MATLAB: matlab.md
       - From bounds to an optimum: design.md
       - A system with memory: dynamic.md

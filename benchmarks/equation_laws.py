@@ -66,3 +66,23 @@ APPLIED = {
     "Oral dose": ("0.031*dose*(exp(-0.12*t) - exp(-1.4*t))", {"dose": (100, 800), "t": (0.25, 24)}),
     "Du Bois surface": ("0.007184*W^0.425*H^0.725", {"W": (35, 130), "H": (140, 200)}),
 }
+
+#: Written down after the search was finished, and never used to change it.
+SET_ASIDE = {
+    "Manning": ("R^(2/3)*sqrt(S)/n", {"R": (0.1, 3), "S": (1e-4, 0.01), "n": (0.011, 0.05)}),
+    "Sutherland": ("1.458e-6*T^1.5/(T + 110.4)", {"T": (150, 1500)}),
+    "Cauchy dispersion": ("1.67 + 0.0134/w^2", {"w": (0.25, 1.2)}),
+    "Diode": ("2e-9*(exp(6200*V/T) - 1)", {"V": (0.05, 0.6), "T": (260, 380)}),
+    "Fin efficiency": ("tanh(L*sqrt(40*h/9))/(L*sqrt(40*h/9))", {"L": (0.01, 0.1), "h": (10, 200)}),
+    "Herschel-Bulkley": ("14 + 2.3*g^0.55", {"g": (0.1, 500)}),
+    "Wind profile": ("u/0.41*log(z/0.03)", {"u": (0.2, 0.9), "z": (1, 100)}),
+    "Rocket": ("9.81*Isp*log(1 + fuel/dry)", {"Isp": (250, 450), "fuel": (5, 90), "dry": (2, 10)}),
+    "Low-pass gain": ("1/sqrt(1 + (2*pi*f*R*1e-7)^2)", {"f": (50, 2e4), "R": (500, 5000)}),
+    "Vogel viscosity": ("0.02939*exp(507.88/(T - 149.3))", {"T": (275, 370)}),
+    "Henderson-Hasselbalch": ("4.76 + log10(salt/acid)", {"salt": (0.01, 1), "acid": (0.01, 1)}),
+    "BET": ("3.1*90*p/((1 - p)*(1 + 89*p))", {"p": (0.02, 0.6)}),
+    "Avrami": ("1 - exp(-2e-4*t^2.6)", {"t": (3, 55)}),
+    "Ricker": ("4.2*S*exp(-0.003*S)", {"S": (20, 1200)}),
+    "Holling III": ("12*N^2/(900 + N^2)", {"N": (2, 150)}),
+    "Daily rhythm": ("12 + 7*cos(2*pi*(t - 8)/24)", {"t": (0, 72)}),
+}

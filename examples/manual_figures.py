@@ -109,8 +109,23 @@ def rbf(figure):
     units_and_sum(figure, network, "Seven Gaussian units")
 
 
+def equation(figure):
+    left, right = figure.subplots(1, 2)
+    table = pd.read_csv(EXAMPLES / "convection_simulated.csv")
+    study = sn.fit(table, model="equation")
+    sn.plots.front(study, ax=left)
+    network = sn.fit(table, model="rbf").model
+    rows = pd.DataFrame({"Re": np.geomspace(1e4, 1e6, 60), "Pr": 8.0, "length_m": 2.0})
+    right.axvspan(table.Re.min(), table.Re.max(), color=GRAY, label="measured range", **BAND)
+    right.loglog(rows.Re, 0.027 * rows.Re**0.8 * 2, color=GRAY, linestyle=":", lw=4, label="truth")
+    right.loglog(rows.Re, study.model.predict(rows), color=BLUE, label="equation")
+    right.loglog(rows.Re, network.predict(rows), color=ORANGE, label="RBF network")
+    label(right, "Re", "Nu at Pr = 8").set_title("Beyond the data", fontsize="medium")
+    legend(right)
+
+
 if __name__ == "__main__":
-    for draw in first_fit, calibration, splits, intervals, mlp, rbf:
+    for draw in first_fit, calibration, splits, intervals, mlp, rbf, equation:
         if draw.__name__ in sys.argv[1:] or not sys.argv[1:]:
             figure = Figure((9, 3.3), layout="constrained")
             draw(figure)

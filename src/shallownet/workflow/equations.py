@@ -40,7 +40,10 @@ def fit_equation(job: Job, given: EquationRegressor | None = None) -> Study:
     table, hints = coded_table(job, job.weights), replace(hints_of(job), fixed_inputs=True)
     # The search runs in Python, where threads would only wait for each other.
     auto.set_params(settings=None, cv=_FOLDS, n_jobs=1)
-    judged = auto.fit_table(table, hints, searching(estimator))
+    # A shorter formula that fits no better would hardly change a fold's error.
+    is_default = estimator.effort == "normal" and estimator.size is None
+    candidate = searching(estimator, quick={"effort": "quick"} if is_default else {})
+    judged = auto.fit_table(table, hints, candidate)
     # It is saved as any formula is, and so asks only for the inputs that it uses.
     formula, claim = judged.estimator.estimator_.model_, judged.model.assessment
     if judged.estimator.size_ > 1:

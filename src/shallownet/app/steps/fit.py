@@ -24,6 +24,7 @@ _FAMILIES = {
     "trees": "boosted trees",
     "svm": "support vector machine",
     "poly": "polynomial",
+    "equation": "a short equation",
     "linear": "linear",
     "logistic": "logistic regression (classes)",
     "naive-bayes": "naive Bayes (classes)",

@@ -48,8 +48,9 @@ class EquationRegressor(Regressor, TableEstimator):
         max_size: the most symbols of any formula. Each number, input and function is one.
         functions: those that may be used, from "exp", "log", "sin", "cos", "tanh", "cosh" and
             "asin", or "none". None allows all. Sums, products, powers and roots are always used.
-        effort: "cheap" tries only power laws and their close relatives. "quick", "normal" and
-            "thorough" grow those ever further.
+        effort: "cheap" tries only power laws and their close relatives. "quick" grows those
+            until one fits within the noise. "normal" goes on for a while in search of a shorter
+            one, and "thorough" for six times as long.
         max_time: seconds after which the search ends with the best formula so far.
         random_state: seeds the sampling of rows.
         verbose: show progress on stderr.

@@ -19,6 +19,7 @@ from shallownet.families.equation.scoring import Evaluation, Scored
 
 _ARGUMENTS_TRIED = 4  # by each of three rankings
 _FACTOR_POWERS = np.array([-2, -1, -0.5, 0.5, 1, 2])
+_EXPONENTS = ("exp", "saturation")  # the shapes that are tried in an exponent
 _FAINT = 1e-3  # a new part starts at this share of its expected size, which keeps all defined
 
 
@@ -157,6 +158,16 @@ def _shaped_moves(
         if shape.offset == 0 or shape.power != 1:  # any other is just a term more
             build = partial(_with_shaped_term, form, bracket, term, shape, inside, sizes[i])
             yield Move(f"term with {kind}{of}", gains[i], build)
+        # To first order, a new term that is like an old one is also a factor of that one.
+        if (
+            kind in _EXPONENTS
+            and of
+            and term is not None
+            and not bracket
+            and "exp" in library.curves
+        ):
+            build = partial(_with_exponential, form, term, shape, inside, sizes[i])
+            yield Move(f"exponential of {kind}", gains[i], build)
     if term is None:
         return
     gains, powers = screen.gains(pull * form.values[term, 0], tried.logs)
@@ -203,6 +214,17 @@ def _with_shaped_term(
     new = form.terms(bracket)[-1]
     form.free[new, form.inputs] = form.free[form.terms(bracket)[0], form.inputs]
     return _with_shape(form, new, shape, inside, 1.0)
+
+
+def _with_exponential(
+    form: Form, term: int, shape: Shape, inside: list[tuple[float, Array]], size: float
+) -> Form:
+    """With the factor exp(c·shape) in the term."""
+    form, bracket = form.with_bracket("exp", term, 1.0), len(form.curves)
+    form = form.with_term(
+        bracket, _FAINT * size / form.values[term, 0], 0 * inside[0][1], free=True
+    )
+    return _with_shape(form, len(form.home) - 1, shape, inside, 1.0)
 
 
 def _with_factor(

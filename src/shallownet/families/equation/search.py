@@ -34,7 +34,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     "cheap": Effort(0, 0),
-    "quick": Effort(10, 3, polishes=False),
+    "quick": Effort(36, 10, polishes=False),
     "normal": Effort(36, 10),
     "thorough": Effort(200, 60),
 }
@@ -49,7 +49,8 @@ _REPEAT_DISCOUNT = 0.7  # on a move's gain, for each better move of its kind
 _CHANCE_GAIN = 9.0  # the log-likelihood that the luckiest of thousands of moves gains on noise
 _DETOUR = 12  # symbols above the limit, since the way to a short formula may pass a long one
 _BRIEF = 10.0  # a formula this short has no shorter rival
-_LENGTH_PER_ROUND = 3.0  # the longer a formula, the more rounds it takes to rule out a shorter
+_LENGTH_OF_MOST_DOUBT = 30.0  # above that: the longer a formula, the likelier is a shorter one
+_SHARE_FOR_NOISE = 0.4  # of the patience, if nothing has beaten a constant
 
 
 class Search:
@@ -72,19 +73,20 @@ class Search:
         return sorted(allowed, key=lambda fit: fit.score)
 
     def run(self, effort: Effort) -> None:
-        power_law = self._start()
+        starts = self._start()
         turns, waited = cycle(_TURNS), 0
         for turn in range(effort.most_rounds):
             best = self.ranked()[0]
             patience = effort.patience
-            if best.form.key in self._complete and len(best.form.curves) + best.form.size > 2:
-                patience *= effort.polishes * min(1, self._doubt(best) / EFFORTS["normal"].patience)
+            if best.form.key in self._complete:
+                patience = self._patience_when_complete(best, effort)
             if (turn and waited >= patience) or self._deadline.check():
                 return
             progress.report(f"{len(self.found)} formulas so far", turn / effort.most_rounds)
             parent = None
-            if turn == 1 and power_law.form.key not in self._grown and power_law.score < np.inf:
-                parent = power_law
+            starts = [fit for fit in starts if fit.form.key not in self._grown]
+            if turn % 3 == 1 and starts:
+                parent = starts.pop(0)
             elif turn % 2 and best.form.key in self._grown:
                 parent = self._remnant()
             parent = parent or self._most_promising(*next(turns))
@@ -106,14 +108,20 @@ class Search:
             fit = min(fits, key=lambda rest: rest.misfit)
 
     @staticmethod
-    def _doubt(fit: Scored) -> float:
-        """The rounds that it takes to rule out a shorter formula."""
-        if len(fit.form.home) == 1:
+    def _patience_when_complete(best: Scored, effort: Effort) -> float:
+        """The rounds that it takes to rule out a shorter formula, or beside a constant, any."""
+        if best.form.size == 1:
+            return _SHARE_FOR_NOISE * effort.patience
+        if len(best.form.home) == 1 or not effort.polishes:
             return 0.0
-        return (fit.form.length - _BRIEF) / _LENGTH_PER_ROUND
+        return effort.patience * min(1, (best.form.length - _BRIEF) / _LENGTH_OF_MOST_DOUBT)
 
-    def _start(self) -> Scored:
-        """A constant, a line, and a power law: alone, with an offset, and with exponentials."""
+    def _start(self) -> list[Scored]:
+        """Try the cheap forms: a constant, a line, a logarithm, and a power law, alone, with an
+        offset, with saturation and with exponentials.
+
+        Returns the power law and the line, which are worth growing however poorly they fit.
+        """
         library, target = self._library, self._target
         X, y, absolute = target.points.X, target.y, len(target.scales) - 1
         empty, single = Form.empty(len(target.points.levels), len(X)), np.eye(len(X))
@@ -123,13 +131,14 @@ class Search:
         line = constant
         for j in library.varying:
             line = line.with_term(0, 1e-3 * np.ptp(y) / np.ptp(X[j]), single[j], free=True)
-        self._settle(fitted(line, target, absolute, 10))
+        fitted_line = fitted(line, target, absolute, 10)
+        self._settle(fitted_line)
 
         product = empty.with_term(0, np.copysign(np.median(np.abs(y)), y.mean()), none, free=True)
         fits = [self._refitted(product, scale, 10) for scale in (0, absolute)]
         power_law = min(fits, key=lambda fit: fit.score)
         if not np.isfinite(power_law.score):
-            return power_law
+            return [fitted_line] if np.isfinite(fitted_line.score) else []
         self._settle(power_law)
         forms = [power_law.form.with_term(0, 1e-3 * y.std(), none, free=True)]
         forms += variations(power_law.form, library, with_curves=False)
@@ -137,6 +146,8 @@ class Search:
         for j in np.flatnonzero(library.is_unsigned):
             saturating = saturating.with_term(1, 0.1 / X[j].max(), single[j], free=True)
         forms.append(saturating)
+        if "log" in library.curves and library.is_positive.any():
+            forms.append(self._logarithmic(constant))
         if "exp" in library.curves:
             for power, inputs in (1, library.varying), (-1, np.flatnonzero(library.is_positive)):
                 form = power_law.form.with_bracket("exp", 0, 1.0)
@@ -148,7 +159,21 @@ class Search:
             fit = fitted(form, target, power_law.scale, 10)
             if fit.misfit < power_law.misfit - _CHANCE_GAIN / 2:
                 self._settle(fit)
-        return fits[0]
+        return [fit for fit in (fits[0], fitted_line) if np.isfinite(fit.score)]
+
+    def _logarithmic(self, constant: Form) -> Form:
+        """a + b·p·log(q) for products of powers p and q, from a line in the inputs' logarithms."""
+        X, is_positive = self._target.points.X, self._library.is_positive
+        logs = np.column_stack([np.ones(X.shape[1]), *np.log(X[is_positive])])
+        intercept, *slopes = np.linalg.lstsq(logs, self._target.y, rcond=None)[0]
+        powers = np.zeros(len(X))
+        powers[is_positive] = slopes
+        leader = int(np.argmax(np.abs(powers) * np.log(np.where(X > 0, X, 1.0)).std(axis=1)))
+        form = constant.with_term(0, powers[leader], 0 * powers, free=True)
+        form = form.with_bracket("log", 1, 1.0).with_term(1, 1.0, powers / powers[leader], False)
+        form.values[0, 0] = intercept
+        form.free[1:, form.inputs] = is_positive & (np.arange(len(X)) != leader)
+        return form
 
     def _most_promising(self, weight: float, algebraic: bool) -> Scored | None:
         waiting = [fit for key, fit in self.found.items() if key not in self._grown]

@@ -24,7 +24,8 @@ _SHAPES_KEPT = 48  # arguments, at about 2 MB each
 
 
 class Shape(NamedTuple):
-    """(offset + curve(rate·argument))^power, or with a `center`, curve(rate·(argument − center)²)."""
+    """(offset + curve(rate·u))^power of an argument u. With a `center`, (u − center)² takes the
+    place of u."""
 
     curve: str
     rate: float

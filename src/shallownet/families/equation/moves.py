@@ -285,6 +285,27 @@ def variations(form: Form, library: Library, with_curves: bool = True) -> Iterat
             yield form.nested(curve, 0.7 / largest)
     if len(form.terms(0)) > 1:
         yield loosened(form.nested(), library, inner_powers=True)
+        yield from _with_shared_exponential(form, library)
+
+
+def _with_shared_exponential(form: Form, library: Library) -> Iterator[Form]:
+    """p·exp(u) + q·f becomes p·exp(u) + q − q·exp(u), as when one state gives way to another."""
+    for bracket in np.flatnonzero(np.array(form.curves) == "exp"):
+        column, inside = form.column(bracket), form.values[form.members[bracket], form.inputs]
+        others = [term for term in form.terms(0) if not form.values[term, column]]
+        if 0 < len(others) < len(form.terms(0)):
+            shared, term = form.copy(), others[0]
+            shared.values[term, form.column(0) :] = 0.0
+            shared.values[term, form.inputs] *= ~inside.any(axis=0)
+            shared.free[term, form.n_coefficients :] = False
+            size = np.abs(Evaluation(shared, library.target.points).products[term]).mean()
+            shared.values[term, 0] = np.abs(library.target.y).mean() / size / 2
+            powers = shared.values[term, form.n_coefficients :].copy()
+            powers[column - form.n_coefficients] = 1.0
+            shared = shared.with_term(0, -shared.values[term, 0], powers, free=True)
+            for other in reversed(others[1:]):
+                shared = shared.without_term(other)
+            yield tidied(shared)
 
 
 def remnants(form: Form, library: Library, any_input: bool = False) -> Iterator[Form]:

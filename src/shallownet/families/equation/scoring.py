@@ -28,7 +28,7 @@ class Points:
 
     Attributes:
         X: (inputs, n) the numeric inputs.
-        levels: (coefficients, n) ones, then an indicator for each level of a category but its first.
+        levels: (coefficients, n) ones, then an indicator for each later level of a category.
     """
 
     X: Array

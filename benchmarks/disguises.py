@@ -157,9 +157,9 @@ def harm_by_disguise(names) -> Table:
         "Innocent tables in disguise",
         f"The tables of `everyday` and `laboratory`, cut to {TRAINING_ROWS} rows and {MOST_INPUTS} "
         "inputs, and five simulated ones, each fitted by default with and without a harmless "
-        "change. A false alarm is a new guess of drift, groups, replicates or gross errors. A table "
-        f"is harmed if its error on fresh rows rises by over {HARM - 1:.0%}, and beyond that of "
-        "five seeds.",
+        "change. A false alarm is a new guess of drift, groups, replicates or gross errors. A "
+        f"table is harmed if its error on fresh rows rises by over {HARM - 1:.0%}, and beyond "
+        "that of five seeds.",
         ["Disguise", "Tables", "Lost a row", "False alarms", "Harmed", "Median ratio", "Worst"],
     )
     for title, trials in results.items():

@@ -56,8 +56,8 @@ def run(names=None) -> Iterator[Table]:
     result = Table(
         "Laboratory tables",
         f"Up to {MOST_ROWS_FOR_FOLDS:,} rows, each is held out once, in 3 folds. Otherwise the "
-        f"first two thirds train, {MOST_TRAINING_ROWS:,} at most. Errors are as above, over "
-        f"{len(SEEDS)} seed(s). The peers' errors, with their defaults, are recorded with the data.",
+        f"first two thirds train, {MOST_TRAINING_ROWS:,} at most. Errors are as above, and the "
+        f"seeds number {len(SEEDS)}. The peers' errors, with their defaults, come with the data.",
         ["Table", "Error", "Over CatBoost", "Over RealMLP", "Stated over fresh", "Coverage"],
     )
     for name, known in json.loads(data_path("laboratory/reference.json").read_text()).items():

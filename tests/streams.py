@@ -6,7 +6,7 @@ import numpy as np
 
 from shallownet.fitting.parts import PartRows
 from shallownet.fitting.rows import add
-from shallownet.tables import blocks
+from shallownet.tables import limits
 
 
 def streamed(X, block_rows, folder, monkeypatch):
@@ -27,6 +27,6 @@ def streamed(X, block_rows, folder, monkeypatch):
         return reduce(rows, measured, combine)
 
     monkeypatch.setattr(PartRows, "reduce", watched)
-    monkeypatch.setattr(blocks, "READ_ROWS", block_rows)
+    monkeypatch.setattr(limits, "READ_ROWS", block_rows)
     np.save(folder / "X.npy", X)
     return np.load(folder / "X.npy", mmap_mode="r"), sizes

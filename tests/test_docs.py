@@ -73,7 +73,8 @@ def test_refreshed_output_agrees(lines):
 def test_an_update_rewrites_the_output_and_keeps_its_elisions(tmp_path):
     page = tmp_path / "page.md"
     text = (
-        "Text.\n\n```console\n$ printf 'a 1\\nb 2\\nc is 3\\nd 4\\n' > f\n$ cat \\\n  f\n...\n{}\n...\n```\n"
+        "Text.\n\n```console\n$ printf 'a 1\\nb 2\\nc is 3\\nd 4\\n' > f\n"
+        "$ cat \\\n  f\n...\n{}\n...\n```\n"
         "\n```python\nprint(len(open('f').read()))\n```\n\n```text\n{}\n```\n"
     )
     page.write_text(text.format("c was 7", "5"))

@@ -12,7 +12,7 @@ from starlette.testclient import TestClient
 
 from shallownet import InputError
 from shallownet.app import typed
-from shallownet.app.guard import MAX_UPLOAD_BYTES, Guard
+from shallownet.app.guard import MAX_UPLOAD_BYTES, TokenGuard
 from tests.app.conftest import running
 from tests.typed_numbers import CASES
 
@@ -66,7 +66,7 @@ def test_a_large_upload_is_refused_before_it_is_sent(link):
 
 
 def test_the_browsers_ticket_works_once():
-    guard = Guard(PlainTextResponse("in"), 8642, "token", "ticket")
+    guard = TokenGuard(PlainTextResponse("in"), 8642, "token", "ticket")
     first, second = (TestClient(guard, "http://127.0.0.1:8642") for _ in range(2))
     assert first.get("/?token=ticket").text == first.get("/").text == "in"
     assert second.get("/?token=ticket").status_code == second.get("/?token=é").status_code == 403

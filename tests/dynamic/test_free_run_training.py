@@ -9,9 +9,9 @@ from scipy.signal import lfilter
 
 from shallownet.families.dynamic import policy
 from shallownet.families.dynamic.committee import committee
-from shallownet.families.dynamic.net import Frame, Net, Structure
+from shallownet.families.dynamic.net import Coordinates, DelayNet, Structure
 from shallownet.families.dynamic.records import WHOLE, Memory, Records
-from shallownet.families.dynamic.scoring import Score
+from shallownet.families.dynamic.scoring import RunScore
 from shallownet.families.dynamic.stability import StressTest, is_bounded
 from shallownet.families.dynamic.training import Member, SimulationProblem
 
@@ -25,7 +25,9 @@ def records_of(values, n_inputs, breaks=()):
 def first_order(pole, gain=0.0, weight=0.0):
     """y(t) = u(t) + pole·y(t − 1) + weight·tanh(gain·y(t − 1))."""
     linear, hidden = np.array([[1.0], [pole], [0.0]]), np.array([[0.0], [gain], [0.0]])
-    return Net(1, False, np.array([0, 1]), np.array([0, 1]), linear, hidden, np.array([[weight]]))
+    return DelayNet(
+        1, False, np.array([0, 1]), np.array([0, 1]), linear, hidden, np.array([[weight]])
+    )
 
 
 @pytest.mark.parametrize(
@@ -36,7 +38,7 @@ def test_sensitivities_match_finite_differences(hidden, integrating, horizon, rn
     values = rng.normal(size=(120, 4))
     values[[30, 31, 77], 3], values[90, 0] = np.nan, np.nan
     records = records_of(values, 2, breaks=[50])
-    frame = Frame.of(Structure(((0, 2), (1,)), (1, 3), integrating, hidden), records)
+    frame = Coordinates.of(Structure(((0, 2), (1,)), (1, 3), integrating, hidden), records)
     ages = records.ages(frame.structure.memory, horizon)
     problem = SimulationProblem(frame, np.zeros(frame.n_weights) + 1e-9, records, ages)
     problem.weights = np.array([1.0, 3.0])
@@ -60,7 +62,9 @@ def test_a_linear_free_run_is_scipys_filter(rng):
 
 def test_a_step_never_holds_the_jacobian(rng):
     records = records_of(rng.normal(size=(40_000, 2)), 1)
-    member = Member.linear(Frame.of(Structure(((0, 1, 2),), (1, 2, 3), False, 16), records), 0)
+    member = Member.linear(
+        Coordinates.of(Structure(((0, 1, 2),), (1, 2, 3), False, 16), records), 0
+    )
     ages = records.ages(Memory(2, 3), WHOLE)
     SimulationProblem(member.frame, member.decay, records, ages).linearize(member.theta)  # compiles
     tracemalloc.start()
@@ -72,11 +76,15 @@ def test_a_step_never_holds_the_jacobian(rng):
 
 def test_the_mean_of_nets_with_different_lags_is_the_mean_of_their_steps(rng):
     records = records_of(rng.normal(size=(60, 2)), 1)
-    frames = [Frame.of(Structure((own,), (1, 4), False, 2), records) for own in [(0, 1), (1, 3)]]
+    frames = [
+        Coordinates.of(Structure((own,), (1, 4), False, 2), records) for own in [(0, 1), (1, 3)]
+    ]
     nets = [frame.net(rng.normal(size=frame.n_weights)) for frame in frames]
     ages = records.ages(Memory(3, 4), 1)
     each = [net.run(records.values, ages) for net in nets]
-    np.testing.assert_allclose(Net.mean_of(nets).run(records.values, ages), np.mean(each, axis=0))
+    np.testing.assert_allclose(
+        DelayNet.mean_of(nets).run(records.values, ages), np.mean(each, axis=0)
+    )
 
 
 def test_nets_that_run_away_fail_and_are_left_out_of_the_committee(rng):
@@ -98,4 +106,4 @@ def test_nets_that_run_away_fail_and_are_left_out_of_the_committee(rng):
             self.net = net
 
     members = [Trained(net) for net in (latching, first_order(0.48), unstable, first_order(0.52))]
-    assert set(committee(members, Score(records, memory), stress)) == {members[1], members[3]}
+    assert set(committee(members, RunScore(records, memory), stress)) == {members[1], members[3]}

@@ -109,8 +109,8 @@ def test_the_command_line_streams_long_parquet_data(folder, monkeypatch, capsys)
 
 
 LONG_FIT = """
-import shallownet as sn, shallownet.families.mlp.run as run
-run.INTERVAL_SECONDS = 0
+import shallownet as sn, shallownet.families.mlp.training as training
+training.INTERVAL_SECONDS = 0
 X, y = sn.datasets.make_peaks(600, random_state=0)
 fit = sn.MLPRegressor((8, 8), n_nets=2, max_iter=150, tol=0, random_state=0, checkpoint=FOLDER)
 fit.fit(X, y)
@@ -118,9 +118,9 @@ fit.fit(X, y)
 
 
 def test_a_killed_fit_resumes_to_the_same_model(tmp_path, monkeypatch):
-    from shallownet.families.mlp import problem, run
+    from shallownet.families.mlp import problem, training
 
-    monkeypatch.setattr(run, "INTERVAL_SECONDS", run.INTERVAL_SECONDS)
+    monkeypatch.setattr(training, "INTERVAL_SECONDS", training.INTERVAL_SECONDS)
     with subprocess.Popen(
         [sys.executable, "-c", f"FOLDER = {str(tmp_path)!r}" + LONG_FIT]
     ) as child:

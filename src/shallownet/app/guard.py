@@ -33,7 +33,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class TokenGuard:
     """ASGI middleware. `token`, or `ticket` a single time, earns a cookie that stands for it."""
 
     def __init__(self, app: ASGIApp, port: int, token: str, ticket: str | None = None) -> None:

@@ -29,7 +29,7 @@ class Upload:
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnOverview:
     """`kind` is "number", "category" or "date", and `counts` is a histogram."""
 
     name: str
@@ -46,7 +46,7 @@ class Sheet:
     """A table as it was read, and the options that fit it so. A `problem` would stop that fit."""
 
     rows: pd.DataFrame
-    columns: list[Column]
+    columns: list[ColumnOverview]
     options: dict[str, Any]
     task: str = ""
     notes: list[str] = field(default_factory=list)
@@ -54,7 +54,7 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class Request:
+class FitRequest:
     """A fit of `data` with `options`.
 
     Attributes:
@@ -71,7 +71,7 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class FitResult:
     """What the pages show of a fit, or of a model that was opened.
 
     Attributes:

@@ -62,7 +62,7 @@ def _run(listener: socket.socket, folder: Path, token: str, ticket: str) -> None
     from nicegui import ui
 
     from shallownet.app import pages
-    from shallownet.app.guard import Guard
+    from shallownet.app.guard import TokenGuard
 
     site = FastAPI(openapi_url=None)
     with pages.registered(folder):
@@ -79,7 +79,7 @@ def _run(listener: socket.socket, folder: Path, token: str, ticket: str) -> None
             show_welcome_message=False,
         )
         config = uvicorn.Config(
-            Guard(site, listener.getsockname()[1], token, ticket),
+            TokenGuard(site, listener.getsockname()[1], token, ticket),
             log_level="error",
             proxy_headers=False,
             server_header=False,

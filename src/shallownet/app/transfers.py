@@ -8,7 +8,7 @@ from nicegui import events, ui
 from shallownet.app.guard import MAX_UPLOAD_BYTES, TOO_LARGE
 from shallownet.app.records import Upload
 from shallownet.app.widgets import aside, button, folded, notes, problem, tag
-from shallownet.app.worker import Task
+from shallownet.app.worker import WorkerCall
 from shallownet.app.workspace import Workspace
 
 _LONGEST_DRAFT = 200_000  # characters; the socket carries no more than a megabyte at once
@@ -58,12 +58,12 @@ def paste_box(space: Workspace, zone: ui.upload, title: str, action: str) -> Non
         button(action).classes("alone").on("click", js_handler=send)
 
 
-def downloads() -> Callable[[str, str, Callable[[], Task]], ui.button]:
+def downloads() -> Callable[[str, str, Callable[[], WorkerCall]], ui.button]:
     """A place for what goes wrong or must be known. Returns a maker of buttons that report there:
     each has a file made by a task, and hands it to the browser under a name."""
     place = ui.element("div").classes("stack last")
 
-    def download(text: str, name: str, start: Callable[[], Task]) -> ui.button:
+    def download(text: str, name: str, start: Callable[[], WorkerCall]) -> ui.button:
         async def fetch() -> None:
             made.props("loading")
             task = await start().wait()

@@ -7,7 +7,7 @@ from typing import Any
 from nicegui import ui
 
 from shallownet.app.terms import in_app_terms
-from shallownet.app.worker import Task
+from shallownet.app.worker import WorkerCall
 
 Form = MutableMapping[str, Any]
 POLL_SECONDS = 0.2
@@ -109,7 +109,7 @@ def when(state: Callable[[], Any], draw: Callable[[], Any]) -> Callable[[], None
     return check
 
 
-def following(current: Callable[[], Task | None], draw: Callable[[Any], Any]) -> None:
+def following(current: Callable[[], WorkerCall | None], draw: Callable[[Any], Any]) -> None:
     """The latest task's progress, and then its result or its problem, with its notes."""
 
     def show() -> None:
@@ -127,7 +127,7 @@ def following(current: Callable[[], Task | None], draw: Callable[[Any], Any]) ->
     when(lambda: (task := current()) and (task, task.finished), show)
 
 
-def progress(task: Task) -> None:
+def progress(task: WorkerCall) -> None:
     bar = ui.linear_progress(show_value=False, size="6px").props('rounded aria-label="Progress"')
     text = aside("")
 

@@ -28,7 +28,7 @@ _DIED = (
 
 
 @dataclass(eq=False)
-class Task:
+class WorkerCall:
     """One call, as the pages see it. Once `finished`, it has a `result` or a `problem`."""
 
     text: str = "starting"
@@ -42,7 +42,7 @@ class Task:
     finished: bool = False
     future: Future[None] = field(default_factory=Future)
 
-    async def wait(self) -> "Task":
+    async def wait(self) -> "WorkerCall":
         await asyncio.shield(asyncio.wrap_future(self.future))
         return self
 
@@ -64,10 +64,10 @@ class Worker:
         call: str,
         *arguments: Any,
         names: Mapping[str, str] | None = None,
-        then: Callable[[Task], None] | None = None,
-    ) -> Task:
+        then: Callable[[WorkerCall], None] | None = None,
+    ) -> WorkerCall:
         """Queue a call. `names` replace paths in its messages, and `then` sees its outcome."""
-        task = Task()
+        task = WorkerCall()
 
         def work() -> None:
             try:
@@ -90,7 +90,7 @@ class Worker:
             self._process.kill()
         self._queue.shutdown(cancel_futures=True)
 
-    def _follow(self, task: Task, order: Any) -> None:
+    def _follow(self, task: WorkerCall, order: Any) -> None:
         if task.abandoned:
             task.problem = _GIVEN_UP
             return

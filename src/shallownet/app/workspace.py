@@ -7,8 +7,8 @@ from itertools import count
 from pathlib import Path, PurePath
 from typing import Any
 
-from shallownet.app.records import Outcome, Request, Sheet, Upload
-from shallownet.app.worker import Task, Worker
+from shallownet.app.records import FitRequest, FitResult, Sheet, Upload
+from shallownet.app.worker import Worker, WorkerCall
 
 
 @dataclass(eq=False)
@@ -28,13 +28,13 @@ class Table:
     roles: dict[str, str] = field(default_factory=dict)
     form: dict[str, Any] = field(default_factory=dict)
     sheet: Sheet | None = None
-    task: Task = field(default_factory=Task)
+    task: WorkerCall = field(default_factory=WorkerCall)
     problem: str = ""
     wanted_number: str | None = None
 
 
 @dataclass(eq=False)
-class Fit:
+class KeptFit:
     """A result, and what the user has done with it since.
 
     Attributes:
@@ -48,12 +48,12 @@ class Fit:
     number: int
     source: Upload
     stored: Path
-    outcome: Outcome
-    request: Request | None
+    outcome: FitResult
+    request: FitRequest | None
     naming: dict[str, Any]
     marked: set[int] = field(default_factory=set)
     form: dict[str, Any] = field(default_factory=dict)
-    uses: dict[str, Task] = field(default_factory=dict)
+    uses: dict[str, WorkerCall] = field(default_factory=dict)
     new_rows: Upload | None = None
 
     @property
@@ -83,11 +83,11 @@ class Workspace:
         self.folder, self.quick, self.slow = folder, Worker(), Worker()
         self.table: Table | None = None
         self.arrival: Table | None = None
-        self.fits: list[Fit] = []
-        self.chosen: Fit | None = None
-        self.fitting: Task | None = None
+        self.fits: list[KeptFit] = []
+        self.chosen: KeptFit | None = None
+        self.fitting: WorkerCall | None = None
         self.classifying = False
-        self.opening: Task | None = None
+        self.opening: WorkerCall | None = None
         self.drafts: dict[str, str] = defaultdict(str)  # what was typed before there was a table
         self._warm: set[Worker] = set()
         self._files, self._numbers = count(1), count(1)
@@ -112,7 +112,7 @@ class Workspace:
     def read(self, table: Table) -> None:
         """Read a new table, or read one again after a correction."""
 
-        def keep(task: Task) -> None:
+        def keep(task: WorkerCall) -> None:
             table.problem = task.problem
             if task.result is not None:
                 table.sheet = task.result
@@ -126,7 +126,7 @@ class Workspace:
             "reading.read", table.upload, *choices, names=names_of(table.upload), then=keep
         )
 
-    def fit(self, request: Request, classifying: bool) -> None:
+    def fit(self, request: FitRequest, classifying: bool) -> None:
         """Does nothing while a fit is under way, as after a double click."""
         if not self.is_fitting:
             self.classifying = classifying
@@ -135,7 +135,7 @@ class Workspace:
     def open_model(self, upload: Upload, naming: dict[str, Any]) -> None:
         self.opening = self._add(upload, None, naming)
 
-    def make_file(self, call: str, suffix: str, *arguments: Any) -> Task:
+    def make_file(self, call: str, suffix: str, *arguments: Any) -> WorkerCall:
         """A task of `tasks.using` whose last argument is the path to write."""
         uploads = [each for each in arguments if isinstance(each, Upload)]
         made = self.new_file(f"download{suffix}")
@@ -147,12 +147,14 @@ class Workspace:
         self.quick.close()
         self.slow.close()
 
-    def _add(self, source: Upload, request: Request | None, naming: dict[str, Any]) -> Task:
+    def _add(
+        self, source: Upload, request: FitRequest | None, naming: dict[str, Any]
+    ) -> WorkerCall:
         stored = self.new_file("result").path
 
-        def keep(task: Task) -> None:
+        def keep(task: WorkerCall) -> None:
             if task.result is not None:
-                fit = Fit(next(self._numbers), source, stored, task.result, request, naming)
+                fit = KeptFit(next(self._numbers), source, stored, task.result, request, naming)
                 fit.marked = fit.excluded
                 self.fits.append(fit)
                 self.chosen = fit

@@ -5,9 +5,10 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
-from shallownet import __version__, cli, progress
+from shallownet import __version__, progress
 from shallownet.cli.console import (
     INTERRUPTED,
     USER_ERROR,
@@ -36,7 +37,8 @@ def parser() -> argparse.ArgumentParser:
     )
     main_parser.add_argument("--version", action="version", version=f"shallownet {__version__}")
     commands = main_parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    names = [found.name for found in pkgutil.iter_modules(cli.__path__) if found.name not in _HEAVY]
+    modules = pkgutil.iter_modules([str(Path(__file__).parent)])
+    names = [module.name for module in modules if module.name not in _HEAVY]
     for name in sorted(names, key=lambda name: (*_ORDER, name).index(name)):
         module = import_module(f"shallownet.cli.{name}")
         if hasattr(module, "add_commands"):

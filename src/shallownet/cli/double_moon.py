@@ -46,7 +46,7 @@ _LOSS_BY_EPOCH = {"perceptron": "share of mistakes", "lms": "mean squared error"
 
 
 @dataclass(frozen=True)
-class Trial:
+class MoonFit:
     """One learner, fitted to the points X with labels y = ±1. `error` is the test error rate."""
 
     name: str
@@ -61,12 +61,12 @@ class Trial:
         return f"{LEARNERS[self.name][0]}, distance {self.distance:g}"
 
 
-def trials(name: str, distance: float, runs: int, first_seed: int = 0) -> list[Trial]:
+def trials(name: str, distance: float, runs: int, first_seed: int = 0) -> list[MoonFit]:
     """Train and test on a new sample for each run."""
     check_number(distance, "--distance", -MAX_DISTANCE, MAX_DISTANCE)
     check_number(runs, "--runs", 1, MAX_RUNS, integer=True)
     check_number(first_seed, "--seed", 0, 2**31, integer=True)
-    done: list[Trial] = []
+    done: list[MoonFit] = []
     for seed in range(first_seed, first_seed + runs):
         rng = np.random.default_rng(seed)
         X, y = sn.datasets.make_double_moon(N_TRAIN, distance, random_state=rng)
@@ -74,16 +74,16 @@ def trials(name: str, distance: float, runs: int, first_seed: int = 0) -> list[T
         with progress.stage(f"run {len(done) + 1} of {runs}"):
             model = LEARNERS[name][1](seed).fit(X, y)
         labels = np.where(model.predict(X_test) >= 0, 1, -1)  # LMS gives a number, not a label
-        done.append(Trial(name, distance, model, X, y, float(np.mean(labels != y_test))))
+        done.append(MoonFit(name, distance, model, X, y, float(np.mean(labels != y_test))))
     return done
 
 
-def median(runs: Sequence[Trial]) -> Trial:
+def median(runs: Sequence[MoonFit]) -> MoonFit:
     """The run with the middle test error; of two, the worse."""
     return sorted(runs, key=lambda run: run.error)[len(runs) // 2]
 
 
-def describe(runs: Sequence[Trial]) -> str:
+def describe(runs: Sequence[MoonFit]) -> str:
     middle, errors = median(runs), [run.error for run in runs]
     lines = [
         f"{middle.title}: {N_TRAIN:,} training and {N_TEST:,} test points",
@@ -96,12 +96,12 @@ def describe(runs: Sequence[Trial]) -> str:
     return "\n".join(lines)
 
 
-def draw_regions(trial: Trial, ax: Axes) -> None:
+def draw_regions(trial: MoonFit, ax: Axes) -> None:
     plots.decision_regions(trial.model, trial.X, trial.y, ax=ax)
     ax.set_title(f"{trial.title}\ntest error {trial.error:.2%}", size="medium")
 
 
-def draw_learning(trial: Trial, ax: Axes) -> None:
+def draw_learning(trial: MoonFit, ax: Axes) -> None:
     """The loss by epoch, or for a learner without epochs, the error by number of points."""
     if trial.name in _LOSS_BY_EPOCH:
         plots.history(trial.model, ax=ax).set(xlabel="epoch", ylabel=_LOSS_BY_EPOCH[trial.name])
@@ -121,7 +121,7 @@ def picture_format(path: str, overwrite: bool) -> str:
     return kind
 
 
-def save_picture(trial: Trial, path: str, kind: str) -> None:
+def save_picture(trial: MoonFit, path: str, kind: str) -> None:
     figure = Figure((10, 4), layout="constrained")
     regions, learning = figure.subplots(1, 2)
     draw_regions(trial, regions)

@@ -9,7 +9,7 @@ from shallownet.arrays import Array
 from shallownet.families.linear.estimator import LeastSquares
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.coding import described
-from shallownet.families.table.features import Layout, features_of
+from shallownet.families.table.features import FeaturePlan, features_of
 from shallownet.fitting.estimator import Schema
 from shallownet.functions import Function
 from shallownet.validation.held_out import HeldOut
@@ -34,7 +34,7 @@ def pilot(table: CodedTable, trusted: Array | None = None) -> Pilot:
     rows = np.arange(len(data)) if trusted is None else np.flatnonzero(trusted)
     rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
     inputs = described(table.inputs, data[rows])
-    features = features_of(data[rows], inputs, Layout.of(data[rows], inputs, "tamed"))
+    features = features_of(data[rows], inputs, FeaturePlan.of(data[rows], inputs, "compressed"))
     train = replace(data[rows], X=features.matrix)
     schema, spread = Schema.of(train), train.y.std(axis=0) + 1e-300
     most_terms, d = min(_MOST_TERMS, len(rows) / _ROWS_A_TERM), train.X.shape[1]

@@ -65,7 +65,7 @@ def flexible_residuals(table: CodedTable, folds: Folds, deadline: Deadline) -> I
 
 def _network(table: CodedTable, settings: dict[str, Any], tuned: Any) -> Candidate:
     estimator = (RBFClassifier if table.classify else RBFRegressor)(random_state=0, **settings)
-    return Candidate("rival rbf", "rbf", estimator, Risk.LEVELS_OFF, "tamed", tuned=tuned)
+    return Candidate("rival rbf", "rbf", estimator, Risk.LEVELS_OFF, "compressed", tuned=tuned)
 
 
 def _tuned_width(fitted: Any) -> dict[str, Any]:

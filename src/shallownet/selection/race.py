@@ -8,6 +8,7 @@ import numpy as np
 
 from shallownet import progress
 from shallownet.arrays import Array
+from shallownet.diagnostics.record import errors_by_target
 from shallownet.errors import InputError
 from shallownet.families.candidate import Candidate, Risk
 from shallownet.families.table.coded_table import CodedTable
@@ -21,6 +22,7 @@ from shallownet.validation import plan
 from shallownet.validation.cross_validation import FoldFit, Learner, Trial, cross_validate
 
 DROPPED, NO_TIME = "dropped", "no time"
+_ROWS_IN_FLOATS = 200  # on which a model is tried in single precision
 
 
 class OverBudget(InputError):
@@ -178,14 +180,14 @@ class Race:
 
 def require_within(max_bytes: int, fitted: Fitted, table: CodedTable) -> None:
     """Raises OverBudget if the model takes more bytes as floats, or isn't accurate in them."""
-    from shallownet.formats.export import footprint, single_precision_error
+    from shallownet.formats.export import footprint
+    from shallownet.formats.export.accuracy import suits_floats
 
-    function, data = fitted.model.function, table.data[:: -(-len(table) // 200)]
-    if (size := footprint(function)) > max_bytes:
+    if (size := footprint(fitted.model.function)) > max_bytes:
         raise OverBudget(f"too large: {size:,} bytes")
-    outputs = function(data.X)
-    error = np.std(outputs - data.y) if outputs.shape == data.y.shape else outputs.std()
-    if np.max(single_precision_error(function, data.X)) > 0.5 * error + 1e-5 * data.y.std():
+    rows = table[:: -(-len(table) // _ROWS_IN_FLOATS)]
+    errors = errors_by_target(rows.data, fitted.outputs(rows), table.classify)
+    if not suits_floats(fitted.model, fitted.matrix(rows), errors):
         raise OverBudget("needs double precision")
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from shallownet.arrays import Array, row_blocks
 from shallownet.errors import InputError
 from shallownet.files import PathLike
+from shallownet.tables import limits
 
 if TYPE_CHECKING:
     from shallownet.tables.parquet import ParquetTable
 
-READ_ROWS = 65_536
 #: The command line streams Parquet data with more rows than this.
 LONG_ROWS = 1_000_000
 
@@ -30,7 +30,7 @@ def is_dask(X: Any) -> bool:
 
 
 def is_mapped(X: Any) -> bool:
-    return isinstance(X, np.memmap) and X.ndim == 2 and len(X) > READ_ROWS
+    return isinstance(X, np.memmap) and X.ndim == 2 and len(X) > limits.READ_ROWS
 
 
 def is_streamed(X: Any) -> bool:
@@ -45,7 +45,7 @@ def array_blocks(array: Any) -> Iterator[Array]:
         mapping = mapping.base
     # Pages of a copy-on-write mapping may hold the user's changes.
     release = isinstance(mapping, mmap.mmap) and getattr(array, "mode", "c") != "c"
-    for rows in row_blocks(len(array), READ_ROWS):
+    for rows in row_blocks(len(array), limits.READ_ROWS):
         block = np.array(array[rows])
         if release and hasattr(mmap, "MADV_DONTNEED"):
             mapping.madvise(mmap.MADV_DONTNEED)

@@ -8,6 +8,8 @@ MAX_CELLS = 1_000_000_000
 MAX_SHEET_CELLS = 50_000_000
 MAX_EXPANSION = 200
 ALWAYS_UNPACKED_BYTES = 256 << 20
+#: Rows on disk are read so many at a time.
+READ_ROWS = 65_536
 
 
 def unpacked_limit(packed_bytes: int) -> int:

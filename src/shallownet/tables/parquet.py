@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from shallownet.errors import InputError
 from shallownet.files import PathLike
-from shallownet.tables import blocks
+from shallownet.tables import limits
 from shallownet.tables.grid import Grid
 from shallownet.tables.limits import check_shape
 
@@ -68,7 +68,7 @@ class ParquetTable:
             keys = self._keys[part]
             with _as_input_error(), _open(self._parts[part]) as file:
                 stored = [name for name in names if name not in keys]
-                for batch in file.iter_batches(blocks.READ_ROWS, numbers, stored, False):
+                for batch in file.iter_batches(limits.READ_ROWS, numbers, stored, False):
                     arrays = [
                         pa.repeat(keys[n], len(batch)) if n in keys else batch[n] for n in names
                     ]

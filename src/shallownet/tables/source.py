@@ -19,7 +19,7 @@ from shallownet.tables.read import as_frame, read_file, reading
 from shallownet.tables.units import FRACTION, require_unit, same_unit, units_of
 
 
-class Fitted(Protocol):
+class TableMemory(Protocol):
     """What a Model remembers of the table that it was fitted to."""
 
     @property
@@ -90,7 +90,7 @@ def with_every_row(read_options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_for_model(
-    source: Any, model: Fitted, *, with_targets: bool = False, **read_options: Any
+    source: Any, model: TableMemory, *, with_targets: bool = False, **read_options: Any
 ) -> pd.DataFrame:
     """A path or a DataFrame, read as the model's own table was. Other units are refused.
 
@@ -102,7 +102,7 @@ def read_for_model(
 
 
 def blocks_for_model(
-    source: Any, model: Fitted, *, with_targets: bool = False, **read_options: Any
+    source: Any, model: TableMemory, *, with_targets: bool = False, **read_options: Any
 ) -> Iterator[pd.DataFrame]:
     """`read_for_model`, in several blocks if the source is a long Parquet table."""
     if (table := _long_parquet(source)) is None:
@@ -158,7 +158,9 @@ def _read(source: Any, options: ReadOptions) -> pd.DataFrame:
     return frame
 
 
-def _options_for(model: Fitted, with_targets: bool, read_options: dict[str, Any]) -> ReadOptions:
+def _options_for(
+    model: TableMemory, with_targets: bool, read_options: dict[str, Any]
+) -> ReadOptions:
     names = [each.name for each in model.inputs]
     categories = {each.name: each.categories for each in model.inputs if each.categories}
     if with_targets:
@@ -179,7 +181,7 @@ def _options_for(model: Fitted, with_targets: bool, read_options: dict[str, Any]
     )
 
 
-def _in_units_of(model: Fitted, frame: pd.DataFrame, with_targets: bool) -> pd.DataFrame:
+def _in_units_of(model: TableMemory, frame: pd.DataFrame, with_targets: bool) -> pd.DataFrame:
     expected = {each.name: each.unit for each in model.inputs}
     if with_targets:
         expected |= zip(model.targets, model.target_units, strict=False)

@@ -137,7 +137,7 @@ class Learner(ABC):
         return [Layer(table[:-1].copy(), table[-1].copy()) for table in tables]
 
 
-class LMS(Learner):
+class LMSLearner(Learner):
     key, title, rule = "lms", "LMS", "lms"
 
     def first_weights(self, rng: np.random.Generator) -> list[Layer]:
@@ -150,14 +150,14 @@ class LMS(Learner):
         return {"y": [*(name.replace("x", "w") for name in self.names()[0]), "b"]}
 
 
-class Perceptron(LMS):
+class PerceptronLearner(LMSLearner):
     key, title, rule = "perceptron", "Perceptron", "perceptron"
 
     def arguments(self) -> dict[str, Any]:
         return self._output_unit() | {"eta": self.settings["eta"], "epochs": self._epochs()}
 
 
-class Gate(Perceptron):
+class Gate(PerceptronLearner):
     """A perceptron that doesn't learn."""
 
     key, title = "gate", "Threshold unit"
@@ -166,7 +166,7 @@ class Gate(Perceptron):
         return self._output_unit() | {"eta": 0, "epochs": 1}
 
 
-class Network(Learner):
+class NetworkLearner(Learner):
     """With tanh the classes are ±1. Otherwise the output is logistic, and they are 0 and 1."""
 
     key, title, rule = "network", "Backpropagation", "backprop"
@@ -248,7 +248,7 @@ class RBF(Learner):
 
 
 @dataclass(frozen=True)
-class Solution:
+class LeastSquaresStep:
     """The only step of least squares."""
 
     w_new: Array
@@ -256,7 +256,7 @@ class Solution:
     diverged = False
 
 
-class Polynomial(Learner):
+class PolynomialLearner(Learner):
     key, title = "polynomial", "Polynomial"
 
     def first_weights(self, rng: np.random.Generator) -> list[Layer]:
@@ -271,6 +271,6 @@ class Polynomial(Learner):
     def names(self) -> list[list[str]]:
         return [[f"x^{k + 1}" if k else "x" for k in range(self.settings["degree"])], ["y"]]
 
-    def _run(self) -> Iterator[Solution]:
+    def _run(self) -> Iterator[LeastSquaresStep]:
         fit = sn.LeastSquares(**self.arguments()).fit(self.X, self.d)
-        return iter([Solution(fit.coef_, float(fit.intercept_))])
+        return iter([LeastSquaresStep(fit.coef_, float(fit.intercept_))])

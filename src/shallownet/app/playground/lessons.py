@@ -13,7 +13,7 @@ _PLANE = View("The inputs' plane", views.plane, has_points=True)
 _CURVE = View("The fit", views.curve, has_points=True)
 _NETWORK = View("The network", diagram.network)
 _LEARNING = View("The learning curve", views.learning_curve)
-_RIVALS = (learners.Perceptron, learners.LMS, learners.Network, learners.RBF)
+_RIVALS = (learners.PerceptronLearner, learners.LMSLearner, learners.NetworkLearner, learners.RBF)
 
 _GATES = Lesson(
     "gates",
@@ -54,7 +54,7 @@ _PERCEPTRON = Lesson(
         "Classes that overlap": "gap=-0.4&step=1000",
     },
     points=points.two_bands,
-    learners=(learners.Perceptron,),
+    learners=(learners.PerceptronLearner,),
     settings=(s.ETA.at(0.5), s.GAP, s.SIZE, s.SAMPLE),
     views=(
         View("The weight vector and the margin", theory.margin_plane, has_points=True),
@@ -83,7 +83,7 @@ _LMS = Lesson(
         "Online": "eta=0.2&batch=0&step=120",
     },
     points=points.line,
-    learners=(learners.LMS,),
+    learners=(learners.LMSLearner,),
     settings=(s.ETA.at(0.02), s.MOMENTUM, s.BATCH.at(True), s.OFFSET, s.NOISE, s.SIZE.at(12)),
     views=(_CURVE, View("The error surface", theory.surface), _LEARNING, _NETWORK),
     classes=False,
@@ -107,7 +107,7 @@ _XOR = Lesson(
         "A local minimum": "seed=1&step=1200",
     },
     points=points.xor,
-    learners=(learners.Network,),
+    learners=(learners.NetworkLearner,),
     settings=(s.ETA, s.MOMENTUM, s.ACTIVATION, s.BATCH, s.SEED.at(2)),
     views=(_PLANE, View("The hidden layer's space", views.hidden_space), _LEARNING, _NETWORK),
     speed=50,
@@ -130,7 +130,7 @@ _BACKPROP = Lesson(
         "300 epochs with momentum": "momentum=0.9&step=1200",
     },
     points=points.xor_of_bits,
-    learners=(learners.Network,),
+    learners=(learners.NetworkLearner,),
     settings=(
         *(s.ETA.at(1.0), s.MOMENTUM, s.ACTIVATION.at("logistic"), s.BATCH),
         *(s.HIDDEN, s.LAYERS, s.SEED),
@@ -183,7 +183,7 @@ _OVERFITTING = Lesson(
         "A penalty": "degree=12&penalty=0.01",
     },
     points=points.wave,
-    learners=(learners.Polynomial,),
+    learners=(learners.PolynomialLearner,),
     settings=(s.DEGREE, s.SIZE.at(15), s.PENALTY, s.NOISE.at(0.3), s.SAMPLE),
     views=(
         View("One sample", theory.one_fit, has_points=True),

@@ -5,7 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shallownet.app.playground.learners import RBF, Gate, Learner, Perceptron, Solution, one_unit
+from shallownet.app.playground.learners import (
+    RBF,
+    Gate,
+    Learner,
+    LeastSquaresStep,
+    PerceptronLearner,
+    one_unit,
+)
 from shallownet.textbook import CenterStep, NetworkStep, WidthStep, gaussians
 
 
@@ -37,7 +44,7 @@ def _vector(values: Any) -> str:
 
 def as_network(step: Any) -> NetworkStep | None:
     """A step that shows rows to units, as a network's batch. A lone unit is a layer, and δ is e."""
-    if isinstance(step, CenterStep | WidthStep | Solution):
+    if isinstance(step, CenterStep | WidthStep | LeastSquaresStep):
         return None
     x = np.atleast_2d(step.x)
 
@@ -79,7 +86,7 @@ def _forward(learner: Learner, step: Any, net: NetworkStep) -> Move:
     lines = [f"Point {row + 1} of {len(learner.X)}: x = {_vector(learner.X[row])}"]
     if isinstance(step, NetworkStep):
         rule = "v = Σw·x + b,  y = φ(v)"
-    elif isinstance(learner, Perceptron):
+    elif isinstance(learner, PerceptronLearner):
         rule = "v = Σw·x + b,  y = +1 if v ≥ 0, else −1"
     elif isinstance(learner, RBF):
         rule, x = "φ = exp(−|x − c|²/2σ²),  y = Σw·φ + b", learner.X[row]

@@ -3,7 +3,7 @@
 from pprint import pformat
 from typing import Any
 
-from shallownet.app.playground.learners import Learner, Polynomial, flat
+from shallownet.app.playground.learners import Learner, PolynomialLearner, flat
 from shallownet.app.playground.session import Session
 
 
@@ -29,7 +29,7 @@ def script(session: Session) -> str:
 
 
 def _calls(session: Session, learner: Learner) -> str:
-    if isinstance(learner, Polynomial):
+    if isinstance(learner, PolynomialLearner):
         return _polynomial(session, learner)
     arguments = "".join(
         f"    {name}={_literal(value, len(name) + 5)},\n"
@@ -43,7 +43,7 @@ def _calls(session: Session, learner: Learner) -> str:
     )
 
 
-def _polynomial(session: Session, learner: Polynomial) -> str:
+def _polynomial(session: Session, learner: PolynomialLearner) -> str:
     *w, b = flat(learner.start).tolist()
     found = f"coefficients = {_literal([b, *w], 15)}"
     if session.step:

@@ -4,7 +4,7 @@ import numpy as np
 
 from shallownet import logic, textbook
 from shallownet.app.playground.canvas import Canvas, Window, key, tag
-from shallownet.app.playground.learners import RBF, Learner, Network, Perceptron, flat
+from shallownet.app.playground.learners import RBF, Learner, NetworkLearner, PerceptronLearner, flat
 from shallownet.app.playground.moves import number
 from shallownet.app.playground.session import Session
 from shallownet.arrays import Array
@@ -18,7 +18,7 @@ def regions(canvas: Canvas, learner: Learner, outputs: Array) -> None:
     sureness = (outputs - learner.threshold) / (1 - learner.threshold)
     if np.ptp(np.nan_to_num(sureness)) == 0:
         return
-    coats = (0, 0) if isinstance(learner, Perceptron) else _COATS
+    coats = (0, 0) if isinstance(learner, PerceptronLearner) else _COATS
     canvas.shade(sureness, coats, "plus")
     canvas.shade(-sureness, coats, "minus")
     canvas.contours(sureness, [0.0], "ink")
@@ -63,7 +63,7 @@ def plane(session: Session, index: int = 0) -> str:
 def hidden_space(session: Session) -> str:
     """The points as the output unit sees them, over the image of a grid on the inputs."""
     learner = session.learner
-    assert isinstance(learner, Network)
+    assert isinstance(learner, NetworkLearner)
     weights, window = learner.weights(session.step), session.window
 
     def hidden(X: Array) -> Array:
@@ -132,7 +132,7 @@ def learning_curve(session: Session) -> str:
     while n > stride * _CURVE_POINTS:
         stride *= 2
     steps, span = [*range(0, n, stride), n], (0, max(1.05 * n, 10))
-    if isinstance(learner, Perceptron):
+    if isinstance(learner, PerceptronLearner):
         values = np.array([learner.wrong(each).sum() for each in steps])
         canvas = Canvas(Window.of(span, (0, len(learner.X))), "step", "points wrong")
         caption = f"{values[-1]} wrong"

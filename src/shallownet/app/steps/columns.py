@@ -7,7 +7,7 @@ from nicegui import ui
 
 from shallownet.app import charts, grids
 from shallownet.app import widgets as w
-from shallownet.app.records import ROLES, Column
+from shallownet.app.records import ROLES, ColumnOverview
 from shallownet.app.workspace import Table, Workspace
 from shallownet.tables.cells import counted
 
@@ -20,14 +20,14 @@ class ColumnCards:
 
     def __init__(self, space: Workspace, table: Table) -> None:
         self._space, self._table, self._sheet = space, table, table.sheet
-        self._updates: dict[str, Callable[[Column], None]] = {}
+        self._updates: dict[str, Callable[[ColumnOverview], None]] = {}
         self._place = ui.element("div").classes("columns")
         self._turn(1)
         grids.pager(len(self._columns), _CARDS_AT_ONCE, self._turn)
         ui.timer(w.POLL_SECONDS, self._follow)
 
     @property
-    def _columns(self) -> list[Column]:
+    def _columns(self) -> list[ColumnOverview]:
         return self._sheet.columns if self._sheet else []
 
     def _turn(self, page: int) -> None:
@@ -42,7 +42,7 @@ class ColumnCards:
                 if column.name in self._updates:
                     self._updates[column.name](column)
 
-    def _card(self, column: Column) -> Callable[[Column], None]:
+    def _card(self, column: ColumnOverview) -> Callable[[ColumnOverview], None]:
         name, shown = column.name, [column]
         with ui.element("div").classes("column-card").props('role="group"') as card:
             card.props["aria-label"] = name
@@ -56,7 +56,7 @@ class ColumnCards:
             for each in role, kind, unit:
                 each.props("outlined dense" + " options-dense" * (each is not unit))
 
-        def update(new: Column) -> None:
+        def update(new: ColumnOverview) -> None:
             if new.unit != shown[0].unit:
                 unit.value = new.unit
             shown[0] = new

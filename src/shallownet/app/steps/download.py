@@ -10,7 +10,7 @@ from nicegui import ui
 from shallownet.app import widgets as w
 from shallownet.app.steps.results import chosen
 from shallownet.app.transfers import downloads
-from shallownet.app.workspace import Fit, Workspace
+from shallownet.app.workspace import KeptFit, Workspace
 from shallownet.formats.export.accuracy import AMPLE_BYTES
 from shallownet.functions import Model
 
@@ -34,7 +34,7 @@ def page(space: Workspace) -> None:
         _repeating(fit)
 
 
-def _results(space: Workspace, fit: Fit) -> None:
+def _results(space: Workspace, fit: KeptFit) -> None:
     outcome, stem = fit.outcome, PurePath(fit.source.name).stem
     fitted, single = fit.request is not None, outcome.model is not None
     files: list[tuple[bool, str, str, str, tuple[Any, ...]]] = [
@@ -61,7 +61,7 @@ def _results(space: Workspace, fit: Fit) -> None:
                     w.aside(about)
 
 
-def _exports(space: Workspace, fit: Fit, model: Model) -> None:
+def _exports(space: Workspace, fit: KeptFit, model: Model) -> None:
     form = fit.form
 
     def export(suffix: str) -> Any:
@@ -87,7 +87,7 @@ def _exports(space: Workspace, fit: Fit, model: Model) -> None:
         _fitting_for_floats(space, fit, model)
 
 
-def _fitting_for_floats(space: Workspace, fit: Fit, model: Model) -> None:
+def _fitting_for_floats(space: Workspace, fit: KeptFit, model: Model) -> None:
     """The way out when single precision is refused, for the fits that choose their own model."""
     request = fit.request
     if request is None or request.earlier or request.options.keys() & _NOT_FOR_FLOATS:
@@ -104,7 +104,7 @@ def _fitting_for_floats(space: Workspace, fit: Fit, model: Model) -> None:
     )
 
 
-def _repeating(fit: Fit) -> None:
+def _repeating(fit: KeptFit) -> None:
     outcome, source = fit.outcome, fit.source
     about = f"Run either in the folder that holds {source.name}."
     if outcome.interrupted:

@@ -7,10 +7,10 @@ from nicegui import ui
 
 from shallownet.app import grids
 from shallownet.app import widgets as w
-from shallownet.app.records import Request, Sheet
+from shallownet.app.records import FitRequest, Sheet
 from shallownet.app.steps.choices import PARAMETER_BOXES, fit_options, size_boxes
 from shallownet.app.terms import in_app_terms
-from shallownet.app.worker import Task
+from shallownet.app.worker import WorkerCall
 from shallownet.app.workspace import Table, Workspace
 from shallownet.errors import InputError
 from shallownet.functions.formula import Name, to_text
@@ -67,12 +67,12 @@ async def start(space: Workspace, table: Table, refusal: ui.label, here: bool = 
         return
     task = options.get("task") or (table.sheet.task if table.sheet else "")
     classes = task == "classification" and not options.keys() & {"formula", "dynamic"}
-    space.fit(Request(table.upload, options), classes)
+    space.fit(FitRequest(table.upload, options), classes)
     if not here:
         ui.navigate.to("/fit")
 
 
-def _under_way(task: Task, classify: bool) -> None:
+def _under_way(task: WorkerCall, classify: bool) -> None:
     def stop() -> None:
         task.abandoned, task.stopping = task.stopping, True
         stopper.text = "Give up now"

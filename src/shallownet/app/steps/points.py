@@ -10,7 +10,7 @@ from nicegui import events, ui
 
 from shallownet.app import charts, grids
 from shallownet.app import widgets as w
-from shallownet.app.workspace import Fit, Workspace
+from shallownet.app.workspace import KeptFit, Workspace
 from shallownet.functions import Model
 from shallownet.tables.cells import counted
 from shallownet.tables.units import labelled
@@ -19,7 +19,7 @@ from shallownet.workflow.wording import target_units
 _LISTED, _MOST_PICKED, _MOST_CLASSES = 6, 50, 40
 
 
-def explorer(space: Workspace, fit: Fit, model: Model, points: pd.DataFrame) -> None:
+def explorer(space: Workspace, fit: KeptFit, model: Model, points: pd.DataFrame) -> None:
     names = list(map(labelled, model.targets, target_units(model)))
 
     def draw() -> None:
@@ -35,7 +35,9 @@ def explorer(space: Workspace, fit: Fit, model: Model, points: pd.DataFrame) -> 
 class _Explorer:
     """For one target. Rows are counted from 1 here, as on the page."""
 
-    def __init__(self, space: Workspace, fit: Fit, actual: pd.Series, predicted: pd.Series) -> None:
+    def __init__(
+        self, space: Workspace, fit: KeptFit, actual: pd.Series, predicted: pd.Series
+    ) -> None:
         self._space, self._fit, self._actual, self._predicted = space, fit, actual, predicted
         classify = fit.outcome.confusion is not None
         errors = (actual != predicted if classify else (actual - predicted).abs()).astype(float)

@@ -8,12 +8,12 @@ from nicegui import ui
 
 from shallownet.app import grids
 from shallownet.app import widgets as w
-from shallownet.app.records import Outcome, Request, Upload
+from shallownet.app.records import FitRequest, FitResult, Upload
 from shallownet.app.steps.choices import refit_options
 from shallownet.app.steps.points import explorer
 from shallownet.app.terms import in_app_terms
 from shallownet.app.transfers import drop_zone
-from shallownet.app.workspace import Fit, Workspace
+from shallownet.app.workspace import KeptFit, Workspace
 from shallownet.errors import InputError
 from shallownet.workflow.wording import question_text
 
@@ -45,7 +45,7 @@ def page(space: Workspace) -> None:
         _refit(space, fit)
 
 
-def chosen(space: Workspace) -> Fit | None:
+def chosen(space: Workspace) -> KeptFit | None:
     """The fit that this page is about, with a menu of the others. None if there is none yet."""
     if (fit := space.chosen) is None:
         w.nothing_yet("There is no model yet.", "Fit one", "/fit" if space.table else "/")
@@ -64,7 +64,7 @@ def _show(space: Workspace, number: int) -> None:
     ui.navigate.reload()
 
 
-def _verdict(outcome: Outcome) -> None:
+def _verdict(outcome: FitResult) -> None:
     claim = outcome.claim
     with w.card() as card:
         card.classes("verdict").props["data-label"] = (
@@ -97,8 +97,8 @@ def _verdict(outcome: Outcome) -> None:
                 grids.stacking(outcome.checks.assign(text=outcome.checks.text.map(in_app_terms)))
 
 
-def _comparison(space: Workspace, shown: Fit) -> None:
-    def row(fit: Fit) -> dict[str, object]:
+def _comparison(space: Workspace, shown: KeptFit) -> None:
+    def row(fit: KeptFit) -> dict[str, object]:
         outcome = fit.outcome
         claim = outcome.model and outcome.model.assessment
         return {
@@ -123,14 +123,14 @@ def _comparison(space: Workspace, shown: Fit) -> None:
         table.on("rowClick", lambda e: _show(space, fits[e.args[1]["id"]].number), [[], ["id"], []])
 
 
-def _refit(space: Workspace, fit: Fit) -> None:
+def _refit(space: Workspace, fit: KeptFit) -> None:
     model, table = fit.outcome.model, space.table
     assert model is not None
     needs_names = model.recipe is None and not model.by_name
 
     def begin(data: Upload, options: Callable[[], dict[str, object]] = dict) -> None:
         try:
-            request = Request(data, options(), fit.origin, fit.stored, fit.naming)
+            request = FitRequest(data, options(), fit.origin, fit.stored, fit.naming)
         except InputError as error:
             refusal.text = str(error)
             return

@@ -10,7 +10,7 @@ from nicegui import ui
 from shallownet.app import charts, grids, typed
 from shallownet.app import widgets as w
 from shallownet.app.transfers import downloads
-from shallownet.app.workspace import Fit, Workspace
+from shallownet.app.workspace import KeptFit, Workspace
 from shallownet.errors import InputError
 from shallownet.functions import Model
 from shallownet.functions.formula import Name, to_text
@@ -23,7 +23,7 @@ _AIMS = {"minimize": "as low as possible", "maximize": "as high as possible"}
 _CONFIDENCE = {0.95: "the whole 95% interval", 0.0: "the prediction alone"}
 
 
-def optimizer(space: Workspace, fit: Fit, model: Model) -> None:
+def optimizer(space: Workspace, fit: KeptFit, model: Model) -> None:
     form, outputs = fit.form, numeric_model(model).targets
     names = [*outputs, *(each.name for each in model.inputs[:_MOST_INPUTS] if not each.categories)]
     quantities = {name: name for name in names}
@@ -54,7 +54,7 @@ def optimizer(space: Workspace, fit: Fit, model: Model) -> None:
         _search(space, fit, "optimize", "Find the best inputs", aims, partial(_optimum, space))
 
 
-def next_runs(space: Workspace, fit: Fit, model: Model) -> None:
+def next_runs(space: Workspace, fit: KeptFit, model: Model) -> None:
     form = fit.form
 
     def arguments() -> list[Any]:
@@ -113,7 +113,7 @@ def _limits(form: w.Form, use: str, model: Model) -> dict[str, Any]:
 
 def _search(
     space: Workspace,
-    fit: Fit,
+    fit: KeptFit,
     name: str,
     action: str,
     arguments: Callable[[], list[Any]],

@@ -12,7 +12,7 @@ from shallownet.app.records import Upload
 from shallownet.app.steps.results import chosen
 from shallownet.app.steps.searches import next_runs, optimizer, table_downloads
 from shallownet.app.transfers import drop_zone, paste_box
-from shallownet.app.workspace import Fit, Workspace, names_of
+from shallownet.app.workspace import KeptFit, Workspace, names_of
 from shallownet.errors import InputError
 from shallownet.functions import Input, Model
 from shallownet.tables.units import labelled
@@ -39,7 +39,7 @@ def page(space: Workspace) -> None:
             next_runs(space, fit, model)
 
 
-def _one_row(fit: Fit, model: Model) -> None:
+def _one_row(fit: KeptFit, model: Model) -> None:
     def show() -> None:
         cells, faults = {}, []
         for each, box in zip(model.inputs, boxes, strict=True):
@@ -67,7 +67,7 @@ def _one_row(fit: Fit, model: Model) -> None:
     show()
 
 
-def _box(fit: Fit, each: Input, start: float) -> Any:
+def _box(fit: KeptFit, each: Input, start: float) -> Any:
     key, label = f"input {each.name}", labelled(each.name, each.unit)
     if each.categories:
         fit.form.setdefault(key, each.categories[int(start)])
@@ -105,7 +105,7 @@ def _prediction(model: Model, rows: Rows) -> None:
         ui.label(f"Take care: {flags['flagged']}{where and f' ({where})'}.").classes("caution")
 
 
-def _many_rows(space: Workspace, fit: Fit, model: Model) -> None:
+def _many_rows(space: Workspace, fit: KeptFit, model: Model) -> None:
     def run(name: str, *arguments: Any) -> None:
         assert fit.new_rows is not None
         fit.uses[name] = space.quick.start(
@@ -150,7 +150,7 @@ def _many_rows(space: Workspace, fit: Fit, model: Model) -> None:
         w.when(lambda: (task := fit.uses.get("predict")) and (task, task.finished), evaluation)
 
 
-def _evaluation(fit: Fit, columns: list[str], evaluate: Callable[[str | None], None]) -> None:
+def _evaluation(fit: KeptFit, columns: list[str], evaluate: Callable[[str | None], None]) -> None:
     def show(result: dict[str, str]) -> None:
         ui.label(result["findings"]).classes("finding")
         w.tag("pre", result["text"])

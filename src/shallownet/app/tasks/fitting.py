@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shallownet import progress
-from shallownet.app.records import Outcome, Request, Upload
+from shallownet.app.records import FitRequest, FitResult, Upload
 from shallownet.app.tasks.using import loaded
 from shallownet.arrays import Array
 from shallownet.diagnostics.losses import error_name
@@ -34,7 +34,7 @@ _CURVE_POINTS = 200
 _MATLAB = (".m", ".mat")
 
 
-def fit(request: Request, stored: Path) -> Outcome:
+def fit(request: FitRequest, stored: Path) -> FitResult:
     if request.earlier is None:
         study = fitting.fit(request.data.path, **request.options)
     else:
@@ -48,11 +48,11 @@ def fit(request: Request, stored: Path) -> Outcome:
     return replace(outcome, **_refit_instructions(request))
 
 
-def open_model(upload: Upload, naming: dict[str, Any], stored: Path) -> Outcome:
+def open_model(upload: Upload, naming: dict[str, Any], stored: Path) -> FitResult:
     model = _opened(upload, naming)
     stored.write_bytes(pickle.dumps(model))
     view = None if model.dynamics else profiler_data(model)
-    return Outcome(
+    return FitResult(
         model,
         "opened model",
         wording.targets_text(model),
@@ -74,9 +74,9 @@ def _opened(upload: Upload, naming: dict[str, Any]) -> Model:
     return replace(model, description=model.description.replace(upload.path.name, upload.name))
 
 
-def _outcome(study: Study, scratch: Path) -> Outcome:
+def _outcome(study: Study, scratch: Path) -> FitResult:
     model = study.model
-    outcome = Outcome(
+    outcome = FitResult(
         model,
         study.name,
         wording.targets_text(model) if model else str(study.job.data.y.name),
@@ -106,7 +106,7 @@ def _outcome(study: Study, scratch: Path) -> Outcome:
     return replace(outcome, points=points, rows=_rows(study, points))
 
 
-def _with_findings(outcome: Outcome, study: Study) -> Outcome:
+def _with_findings(outcome: FitResult, study: Study) -> FitResult:
     findings = study.findings
     model, rises = findings.model, ranking(findings)
     actual, predicted = findings.outcomes
@@ -152,7 +152,7 @@ def _rows(study: Study, points: pd.DataFrame) -> pd.DataFrame:
     return study.job.table.loc[points.index.unique()]
 
 
-def _refit_instructions(request: Request) -> dict[str, Any]:
+def _refit_instructions(request: FitRequest) -> dict[str, Any]:
     """Training a network further needs that network, so no `fit` command repeats it."""
     options, lines = dict(request.options), []
     columns = {key: options.pop(key) for key in ("inputs", "target") if key in options}

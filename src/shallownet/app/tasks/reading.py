@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shallownet.app.records import ROLES, Column, Sheet, Upload
+from shallownet.app.records import ROLES, ColumnOverview, Sheet, Upload
 from shallownet.errors import InputError, notices_to
 from shallownet.tables.source import read_source
 from shallownet.tables.units import units_of
@@ -124,14 +124,16 @@ def _roles_of(job: Job) -> dict[str, str]:
     )
 
 
-def _columns(table: pd.DataFrame, roles: dict[str, str], reading: dict[str, Any]) -> list[Column]:
+def _columns(
+    table: pd.DataFrame, roles: dict[str, str], reading: dict[str, Any]
+) -> list[ColumnOverview]:
     units = units_of(table) | reading.get("units", {})
     return [
         _column(name, table[name], units.get(name, ""), roles.get(name, "unused")) for name in table
     ]
 
 
-def _column(name: str, column: pd.Series, unit: str, role: str) -> Column:
+def _column(name: str, column: pd.Series, unit: str, role: str) -> ColumnOverview:
     values, letter = column.dropna(), column.dtype.kind
     kind = "date" if letter == "M" else "number" if letter in "iufm" else "category"
     if kind == "category":
@@ -148,4 +150,4 @@ def _column(name: str, column: pd.Series, unit: str, role: str) -> Column:
         extent = " to ".join(
             str(end) if letter in "mM" else f"{float(end):.6g}" for end in ends if len(values)
         )
-    return Column(name, kind, unit, role, len(column) - len(values), counts, extent)
+    return ColumnOverview(name, kind, unit, role, len(column) - len(values), counts, extent)

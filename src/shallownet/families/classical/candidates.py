@@ -29,7 +29,9 @@ def _logistic(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
     name = "logistic (ridge)"
     return [
         plain,
-        Candidate(name, "logistic", estimator, Risk.LEVELS_OFF, "tamed", blends=True, tuned=_tuned),
+        Candidate(
+            name, "logistic", estimator, Risk.LEVELS_OFF, "compressed", blends=True, tuned=_tuned
+        ),
     ]
 
 
@@ -47,7 +49,7 @@ def _machines(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
             "svm",
             _machine(size, kernel),
             Risk.LINEAR if kernel == "linear" else Risk.LEVELS_OFF,
-            "tamed" if kernel == "gaussian" else "plain",
+            "compressed" if kernel == "gaussian" else "plain",
             costly=True,
             blends=not size.alone,
             tuned=_tuned,

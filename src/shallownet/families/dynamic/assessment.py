@@ -8,7 +8,7 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.dynamic import policy
-from shallownet.families.dynamic.fit import Fit
+from shallownet.families.dynamic.fit import DynamicFit
 from shallownet.families.dynamic.records import WHOLE
 from shallownet.families.dynamic.scoring import errors, rms, shifts
 from shallownet.families.dynamic.search import Tested
@@ -113,7 +113,7 @@ def _checks(runs: HeldOutRuns, signals: Signals, j: int) -> tuple[Check, ...]:
     )
 
 
-def assessed(fit: Fit, runs: HeldOutRuns, verdict: Verdict, signals: Signals) -> Assessment:
+def assessed(fit: DynamicFit, runs: HeldOutRuns, verdict: Verdict, signals: Signals) -> Assessment:
     where = "records" if fit.question == NEW_GROUP else "later rows"
     reason = (
         f"The error is that of free runs of up to {runs.steps.max():,} steps, which never look at "
@@ -130,7 +130,7 @@ def assessed(fit: Fit, runs: HeldOutRuns, verdict: Verdict, signals: Signals) ->
     )
 
 
-def calibrated_bands(fit: Fit, signals: Signals) -> Bands:
+def calibrated_bands(fit: DynamicFit, signals: Signals) -> Bands:
     """Quantiles of the held-out errors after 1, 2, 3 to 4, 5 to 8 and more steps.
 
     A run's errors are much alike, so they are few in effect. Each width is raised as Student's t

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from shallownet.families.dynamic import policy
-from shallownet.families.dynamic.net import Net
-from shallownet.families.dynamic.scoring import Score
+from shallownet.families.dynamic.net import DelayNet
+from shallownet.families.dynamic.scoring import RunScore
 from shallownet.families.dynamic.stability import StressTest, is_bounded
 from shallownet.families.dynamic.training import Member
 
 
 def committee(
-    members: Sequence[Member], score: Score, stress: StressTest | None = None
+    members: Sequence[Member], score: RunScore, stress: StressTest | None = None
 ) -> list[Member]:
     """Those worth averaging, by their `score` on the training rows, the best first.
 
@@ -33,5 +33,5 @@ def committee(
     return joined
 
 
-def mean_net(members: Sequence[Member]) -> Net:
-    return Net.mean_of([member.net for member in members])
+def mean_net(members: Sequence[Member]) -> DelayNet:
+    return DelayNet.mean_of([member.net for member in members])

@@ -16,7 +16,7 @@ from shallownet.errors import InputError, notice
 from shallownet.families.dynamic import policy, summary
 from shallownet.families.dynamic.assessment import HeldOutRuns, assessed, calibrated_bands, judged
 from shallownet.families.dynamic.fit import fit_narx
-from shallownet.families.dynamic.lags import Settings
+from shallownet.families.dynamic.lags import LagSettings
 from shallownet.families.dynamic.records import WHOLE
 from shallownet.families.dynamic.search import Tested
 from shallownet.families.dynamic.signals import Signals, is_several
@@ -217,7 +217,7 @@ class NARX(BaseEstimator):
             raise InputError(f"There are {len(listed)} records, so each list needs as many items.")
         return [self._each(method, *record, *settings) for record in zip(*lists, strict=True)]
 
-    def _settings(self, n_inputs: int) -> Settings:
+    def _settings(self, n_inputs: int) -> LagSettings:
         for name, low in ("hidden", 0), ("horizon", 1), ("n_nets", 1):
             check_number(getattr(self, name), name, low, integer=True, also=["auto"])
         if (integrating := _given(self.integrating)) is not None:
@@ -244,7 +244,7 @@ class NARX(BaseEstimator):
             if len(delays) != n_inputs:
                 raise InputError(f"dead_time has {len(delays)} values for {n_inputs} inputs.")
         sizes = map(_given, (self.hidden, self.horizon, self.n_nets))
-        return Settings(
+        return LagSettings(
             (inputs,) * n_inputs if inputs else None, outputs, delays, integrating, *sizes
         )
 
@@ -269,7 +269,7 @@ def _is_table(rows: Any, width: int) -> bool:
     )
 
 
-def _require_rows(signals: Signals, settings: Settings) -> None:
+def _require_rows(signals: Signals, settings: LagSettings) -> None:
     """Refuse data that are too short for their lags, and tell of single records that are."""
     records, line, memory = signals.records, signals.timeline, settings.least_memory
     if memory.outputs * records.n_outputs > policy.LARGEST_STATE:

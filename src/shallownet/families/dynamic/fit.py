@@ -11,11 +11,11 @@ from shallownet.arrays import Array
 from shallownet.errors import FitError, InputError
 from shallownet.families.dynamic import policy
 from shallownet.families.dynamic.committee import mean_net
-from shallownet.families.dynamic.lags import Settings, Space
-from shallownet.families.dynamic.net import Net, Structure
+from shallownet.families.dynamic.lags import LagSettings, LagSpace
+from shallownet.families.dynamic.net import DelayNet, Structure
 from shallownet.families.dynamic.records import Memory, Records
-from shallownet.families.dynamic.scoring import Score
-from shallownet.families.dynamic.search import Candidate, Search, Tested
+from shallownet.families.dynamic.scoring import RunScore
+from shallownet.families.dynamic.search import StructureSearch, Tested, TrainedStructure
 from shallownet.families.dynamic.stability import StressTest
 from shallownet.families.dynamic.trainer import Trainer
 from shallownet.families.dynamic.training import Member
@@ -27,7 +27,7 @@ Folds: TypeAlias = list[tuple[Records, Records]]
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class DynamicFit:
     """The final net, and what was learned on the way.
 
     Attributes:
@@ -37,26 +37,26 @@ class Fit:
         stop: why the fit ended early, if it did.
     """
 
-    net: Net
-    chosen: Candidate
+    net: DelayNet
+    chosen: TrainedStructure
     tested: Sequence[Tested]
     baseline: Sequence[Tested]
     question: str
-    candidates: Sequence[Candidate]
+    candidates: Sequence[TrainedStructure]
     stop: str | None
 
 
 def fit_narx(
     records: Records,
     groups: Array,
-    settings: Settings,
+    settings: LagSettings,
     seed: int,
     deadline: Deadline,
     n_jobs: int | None,
-) -> Fit:
+) -> DynamicFit:
     """`groups` numbers each row's record."""
-    space = Space.of(settings, records)
-    search = Search(records, space, seed, deadline.share(policy.SEARCH_SHARE), n_jobs)
+    space = LagSpace.of(settings, records)
+    search = StructureSearch(records, space, seed, deadline.share(policy.SEARCH_SHARE), n_jobs)
     with progress.stage("", 0.0, policy.SEARCH_SHARE):
         search.run()
     if not any(c.structure.hidden or not settings.hidden for c in search.candidates):
@@ -68,7 +68,7 @@ def fit_narx(
     linear = search.ranked(linear=True)
     stress = StressTest(records, space.memory, linear[0].tested[0].net if linear else None, seed)
     trainer = Trainer(space.memory, settings.n_nets, stress, seed, deadline, n_jobs)
-    best: dict[Structure, Candidate] = {}
+    best: dict[Structure, TrainedStructure] = {}
     for candidate in search.ranked(linear=False if settings.hidden else None):
         best.setdefault(candidate.structure, candidate)
     choices = list(best.values())[: policy.MOST_ATTEMPTS]
@@ -92,8 +92,8 @@ def fit_narx(
         if chosen.structure.hidden:
             tries = (_tested(trainer, [each], folds)[0] for each in linear)
             baseline = next(filter(None, tries), ())
-        net, cut = min(nets, key=Score(records, space.memory)), stop.message if stop else None
-        return Fit(net, chosen, tested, baseline, question, search.candidates, cut)
+        net, cut = min(nets, key=RunScore(records, space.memory)), stop.message if stop else None
+        return DynamicFit(net, chosen, tested, baseline, question, search.candidates, cut)
     raise FitError(
         "Every model with these settings runs away on some inputs within their training range. "
         "Leave the lags and the size to be chosen, or use output_lags=0, which can't run away."
@@ -121,7 +121,7 @@ def _folds(records: Records, groups: Array, memory: Memory) -> tuple[str, Folds]
 
 
 def _tested(
-    trainer: Trainer, recipes: list[Candidate], folds: Folds
+    trainer: Trainer, recipes: list[TrainedStructure], folds: Folds
 ) -> tuple[Sequence[Tested], list[Member]]:
     """A committee for each fold, and the first one's members. Nothing, if one ran away.
 

@@ -13,7 +13,7 @@ from shallownet.families.dynamic.records import Memory, Records
 
 
 @dataclass(frozen=True)
-class Settings:
+class LagSettings:
     """What the user has set. None is for the search to choose.
 
     `input_lags` count from each input's dead time.
@@ -34,7 +34,7 @@ class Settings:
         return Memory(inputs, 1 if self.output_lags is None else max((0, *self.output_lags)))
 
 
-class Point(NamedTuple):
+class LagCounts(NamedTuple):
     """A structure by its counts. If `doubling`, lags go 1, 2, 4, 8: where samples come fast,
     neighbours differ by little but their noise."""
 
@@ -47,16 +47,16 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Space:
+class LagSpace:
     """The structures that suit the settings and look back no further than `memory`."""
 
-    settings: Settings
+    settings: LagSettings
     memory: Memory
     dead_time: tuple[int, ...]
     n_outputs: int
 
     @classmethod
-    def of(cls, settings: Settings, records: Records) -> "Space":
+    def of(cls, settings: LagSettings, records: Records) -> "LagSpace":
         share = policy.LAG_SHARE * records.n_used
         inputs, outputs = (int(min(np.median(known) / 2, share)) for known in records.known)
         least = settings.least_memory
@@ -70,7 +70,7 @@ class Space:
         memory = Memory(most if records.n_inputs else 0, least.outputs)
         return cls(settings, memory, dead_time, records.n_outputs)
 
-    def structure(self, point: Point) -> Structure | None:
+    def structure(self, point: LagCounts) -> Structure | None:
         """None for a point that breaks a limit."""
 
         def lags(count: int) -> tuple[int, ...]:
@@ -95,16 +95,20 @@ class Space:
         )
         return structure if possible else None
 
-    def starts(self, orders: tuple[int, ...], doubled: tuple[int, ...], hidden: int) -> list[Point]:
+    def starts(
+        self, orders: tuple[int, ...], doubled: tuple[int, ...], hidden: int
+    ) -> list[LagCounts]:
         """Points with as many input as output lags, at the scanned dead time.
 
         The scan can be fooled, so the last of the `orders` is also tried with no dead time.
         """
         counts = [(n, False) for n in orders] + [(n, True) for n in doubled]
-        points = [Point(n, n, self.dead_time, doubling, False, hidden) for n, doubling in counts]
+        points = [
+            LagCounts(n, n, self.dead_time, doubling, False, hidden) for n, doubling in counts
+        ]
         return [*points, points[len(orders) - 1]._replace(dead_time=(0,) * len(self.dead_time))]
 
-    def neighbours(self, point: Point, may_integrate: bool) -> Iterator[Point]:
+    def neighbours(self, point: LagCounts, may_integrate: bool) -> Iterator[LagCounts]:
         """The points one change away, the likeliest to help first."""
         if point.hidden and self.settings.hidden is None and point.hidden < policy.MOST_HIDDEN:
             yield point._replace(hidden=2 * point.hidden)

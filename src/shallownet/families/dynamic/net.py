@@ -52,7 +52,7 @@ class Structure:
 
 
 @dataclass(frozen=True, eq=False)
-class Net:
+class DelayNet:
     """y = x·linear + tanh(x·hidden)·output, where x holds the taps' values and then a 1.
 
     `limits` are the (2, k) least and greatest outputs, if it has any.
@@ -69,7 +69,7 @@ class Net:
     n_members: int = 1
 
     @staticmethod
-    def mean_of(nets: Sequence["Net"]) -> "Net":
+    def mean_of(nets: Sequence["DelayNet"]) -> "DelayNet":
         """The mean of one-step maps is one wider net, which reads all their taps."""
         taps = sorted({tap for net in nets for tap in zip(net.signals, net.lags, strict=True)})
         signals, lags = np.array(taps).T.copy()
@@ -82,9 +82,9 @@ class Net:
             hidden.append(place @ net.hidden)
         output = np.vstack([net.output for net in nets]) / len(nets)
         weights = np.mean(linear, axis=0), np.hstack(hidden), output, nets[0].limits
-        return Net(nets[0].n_inputs, nets[0].integrating, signals, lags, *weights, len(nets))
+        return DelayNet(nets[0].n_inputs, nets[0].integrating, signals, lags, *weights, len(nets))
 
-    def settled(self) -> "Net":
+    def settled(self) -> "DelayNet":
         """With poles just outside the unit circle drawn inside: a steady oscillation has its poles
         on the circle, and noise puts them on either side."""
         if self.integrating or not 1 <= self.linear_pole < 1 + policy.MARGINAL_GROWTH:
@@ -134,7 +134,7 @@ class Net:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Coordinates:
     """Coordinates in which θ = 0 is the least-squares linear model, and all weights are alike.
 
     Lags of a smooth signal are nearly equal. So θ acts on z = x·whitening, their uncorrelated
@@ -163,7 +163,7 @@ class Frame:
     limits: Array | None
 
     @classmethod
-    def of(cls, structure: Structure, records: Records) -> "Frame":
+    def of(cls, structure: Structure, records: Records) -> "Coordinates":
         d, k = records.n_inputs, records.n_outputs
         signals, lags = structure.taps(k)
         x, y = records.lagged(signals, lags, policy.LEAST_SQUARES_ROWS)
@@ -215,8 +215,8 @@ class Frame:
         rank, h = self.whitening.shape[1], self.structure.hidden
         return int(rank * h + len(self.scale) * (1 + h if h else rank))
 
-    def net(self, theta: Array) -> Net:
+    def net(self, theta: Array) -> DelayNet:
         hidden, linear, output = self.split(theta)
         linear = self.start + self.whitening[:, -linear.shape[1] :] @ linear.T * self.scale
         taps = len(self.structure.input_lags), self.structure.integrating, self.signals, self.lags
-        return Net(*taps, linear, self.whitening @ hidden, output.T * self.scale, self.limits)
+        return DelayNet(*taps, linear, self.whitening @ hidden, output.T * self.scale, self.limits)

@@ -96,7 +96,7 @@ MARGINAL_GROWTH, SLOWEST_DECAY = 5e-3, 1e-4
 SERIES_MARGIN = 0.1
 #: A net that fails is trained to stay within this share of the limit. Reaching the limit on every
 #: test row then costs as much as doubling its squared error on twice so many independent rows.
-TAMED_SHARE, TAMING_COST = 0.5, 100.0
+STABLE_SHARE, INSTABILITY_COST = 0.5, 100.0
 #: So many of the best candidates are trained in full before a linear one takes their place.
 MOST_ATTEMPTS = 3
 

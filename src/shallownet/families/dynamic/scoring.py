@@ -4,7 +4,7 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.dynamic import policy
-from shallownet.families.dynamic.net import Net
+from shallownet.families.dynamic.net import DelayNet
 from shallownet.families.dynamic.records import WHOLE, Memory, Records
 
 # Where a run starts matters, so a score averages runs from this many starts.
@@ -18,7 +18,7 @@ def shifts(span: int, count: int) -> list[int]:
     return sorted({i * span // count for i in range(count)})
 
 
-def errors(net: Net, records: Records, ages: Array, youngest: int = 0) -> Array:
+def errors(net: DelayNet, records: Records, ages: Array, youngest: int = 0) -> Array:
     """(m, k) errors in the rows of at least this age, with NaN where nothing was measured."""
     rows = ages >= youngest
     run = net.run(records.values, ages)[rows]
@@ -31,7 +31,7 @@ def rms(errors: Array) -> Array:
     return np.asarray(np.sqrt(np.nansum(errors**2, axis=0) / count))
 
 
-class Score:
+class RunScore:
     """The logarithm of the free run's RMSE, averaged over the outputs.
 
     With no inputs, every long run is about as bad as the mean. Then it is averaged over forecasts
@@ -50,7 +50,7 @@ class Score:
             (h // 2, [records.ages(memory, h, s) for s in shifts(h, _STARTS)]) for h in steps
         ]
 
-    def __call__(self, net: Net) -> float:
+    def __call__(self, net: DelayNet) -> float:
         sizes = [
             rms(np.vstack([errors(net, self.records, ages, youngest) for ages in layouts]))
             for youngest, layouts in self._runs

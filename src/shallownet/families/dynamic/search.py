@@ -12,10 +12,10 @@ from shallownet import progress
 from shallownet.arrays import Array
 from shallownet.families.dynamic import policy
 from shallownet.families.dynamic.committee import committee, mean_net
-from shallownet.families.dynamic.lags import Point, Space
-from shallownet.families.dynamic.net import Frame, Net, Structure
+from shallownet.families.dynamic.lags import LagCounts, LagSpace
+from shallownet.families.dynamic.net import Coordinates, DelayNet, Structure
 from shallownet.families.dynamic.records import WHOLE, Memory, Records
-from shallownet.families.dynamic.scoring import Score
+from shallownet.families.dynamic.scoring import RunScore
 from shallownet.families.dynamic.training import Member, horizons, stage_steps, step_work, trained
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import side_by_side
@@ -24,12 +24,12 @@ from shallownet.fitting.parallel import side_by_side
 class Tested(NamedTuple):
     """A net, and rows that it was not trained on."""
 
-    net: Net
+    net: DelayNet
     rows: Records
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class TrainedStructure:
     """A structure at one training horizon.
 
     Attributes:
@@ -37,7 +37,7 @@ class Candidate:
         loss: their mean, with the prices of its complications added.
     """
 
-    point: Point
+    point: LagCounts
     structure: Structure
     horizon: int
     scores: Array
@@ -53,15 +53,15 @@ def stretches(records: Records, memory: Memory) -> list[Array]:
     return np.array_split(rows, policy.TUNING_FOLDS * every)[::-every]
 
 
-class Search:
+class StructureSearch:
     """A greedy walk among linear models, and then among networks. `candidates` holds them all."""
 
     def __init__(
-        self, records: Records, space: Space, seed: int, deadline: Deadline, n_jobs: int | None
+        self, records: Records, space: LagSpace, seed: int, deadline: Deadline, n_jobs: int | None
     ) -> None:
         self.records, self.space, self.seed = records, space, seed
         self.deadline, self.n_jobs = deadline, n_jobs
-        self.candidates: list[Candidate] = []
+        self.candidates: list[TrainedStructure] = []
         parts, memory = stretches(records, space.memory), space.memory
         fits = max(1, round(policy.ROWS_PER_CANDIDATE / sum(map(len, parts[1:]))))
         self._n_nets = min(max(fits // len(parts), 1), policy.FEWEST_NETS)
@@ -71,7 +71,7 @@ class Search:
             if records.n_used > policy.TUNING_ROWS:
                 others = np.concatenate(parts[:i] + parts[i + 1 :])
             self._folds.append(
-                [Score(records.only(rows, memory), memory) for rows in (others, part)]
+                [RunScore(records.only(rows, memory), memory) for rows in (others, part)]
             )
         self._worst = np.full(len(self._folds), np.inf)
         self._seen: set[Structure] = set()
@@ -83,7 +83,7 @@ class Search:
         with progress.stage("linear models", 0.0, 0.2):
             self._walk(self.space.starts(orders, (4, 6), 0), True, linear=True)
             if not self.ranked(linear=True):  # these two are stable whatever the data
-                plain = Point(1, 1, (0,) * self.records.n_inputs)
+                plain = LagCounts(1, 1, (0,) * self.records.n_inputs)
                 simplest = [plain._replace(n_output_lags=0), plain._replace(integrating=True)]
                 self._walk(simplest, True, linear=True)
         linear = self.ranked(linear=True)
@@ -106,12 +106,12 @@ class Search:
             self._walk(starts, may_integrate, linear=False)
         self._pool_horizons()
 
-    def ranked(self, linear: bool | None = None) -> list[Candidate]:
+    def ranked(self, linear: bool | None = None) -> list[TrainedStructure]:
         """The linear candidates, the networks or all, the best first, less those that ran away."""
         kind = [c for c in self.candidates if linear in (None, not c.structure.hidden)]
         return sorted((c for c in kind if c.tested and c.loss < np.inf), key=lambda c: c.loss)
 
-    def equals(self, best: Candidate) -> list[Candidate]:
+    def equals(self, best: TrainedStructure) -> list[TrainedStructure]:
         """The candidate, and other networks that the stretches can't tell from it.
 
         On a short record the best is partly luck, and a mean of the near-best is steadier.
@@ -145,7 +145,7 @@ class Search:
                 extra = float(typical[each.horizon] - min(typical.values()))
                 self.candidates[i] = replace(each, loss=each.loss + extra)
 
-    def _walk(self, starts: Iterable[Point], may_integrate: bool, linear: bool) -> None:
+    def _walk(self, starts: Iterable[LagCounts], may_integrate: bool, linear: bool) -> None:
         """Try the starts, and then move to the first better neighbour until there is none."""
         self._work = 0.0
         for point in starts:
@@ -158,7 +158,7 @@ class Search:
                 if self.ranked(linear)[0].loss < to_beat:
                     break
 
-    def _try(self, point: Point, linear: bool) -> None:
+    def _try(self, point: LagCounts, linear: bool) -> None:
         structure = self.space.structure(point)
         structure = structure and replace(structure, sharpness=self._sharpness)
         if structure is None or structure in self._seen:
@@ -174,9 +174,9 @@ class Search:
             return
         self._seen.add(structure)
         with progress.stage(f"model {len(self._seen)}", *[min(self._work / budget, 1.0)] * 2):
-            self._train(point, structure, [Frame.of(structure, rows) for rows in trains])
+            self._train(point, structure, [Coordinates.of(structure, rows) for rows in trains])
 
-    def _train(self, point: Point, structure: Structure, frames: list[Frame]) -> None:
+    def _train(self, point: LagCounts, structure: Structure, frames: list[Coordinates]) -> None:
         """Add a candidate for each horizon."""
         count, given = self._n_nets if structure.hidden else 1, self.space.settings.horizon
         members = [
@@ -207,15 +207,15 @@ class Search:
             if horizon == (given or horizon):
                 safe = tuple(filter(None, tested))
                 self.candidates.append(
-                    Candidate(point, structure, horizon, np.array(scores), losses[-1], safe)
+                    TrainedStructure(point, structure, horizon, np.array(scores), losses[-1], safe)
                 )
         self._work += step_work(size, rows) * sum(m.n_iter for own in members for m in own)
 
 
 def _stage(
     members: list[Member],
-    train: Score,
-    test: Score,
+    train: RunScore,
+    test: RunScore,
     horizon: int,
     steps: int,
     deadline: Deadline,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from shallownet.arrays import Array
 from shallownet.errors import InputError, notice
-from shallownet.families.dynamic.net import Net
+from shallownet.families.dynamic.net import DelayNet
 from shallownet.families.dynamic.records import Records
 from shallownet.fitting.checks import column_names
 from shallownet.functions import Function, Input, Scale
@@ -92,7 +92,7 @@ class Signals:
     def in_units(self, y: Array) -> Array:
         return np.asarray(y * self.output_spread + self.center[len(self.inputs) :])
 
-    def function(self, net: Net) -> Function:
+    def function(self, net: DelayNet) -> Function:
         """The net's one-step map in the user's units."""
         p, k = len(net.signals), len(self.outputs)
         before = Scale(self.center[net.signals], 1 / self.spread[net.signals], np.zeros(p))

@@ -7,14 +7,14 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.dynamic import policy
-from shallownet.families.dynamic.net import Net
+from shallownet.families.dynamic.net import DelayNet
 from shallownet.families.dynamic.records import Memory, Records
 
 # An integrator's pole at 1 is known only this well.
 _POLE_ROUNDING = 1e-6
 
 
-def is_bounded(net: Net) -> bool:
+def is_bounded(net: DelayNet) -> bool:
     """Whether bounded inputs surely give a bounded output, or an integrator a bounded change.
 
     The units are bounded, so that depends on the linear part alone.
@@ -36,7 +36,9 @@ class StressTest:
     """A bound may lie far off. So a net also runs from measured states, on inputs that jump
     between their extremes, or to random levels, at every pace."""
 
-    def __init__(self, records: Records, memory: Memory, linear: Net | None, seed: int) -> None:
+    def __init__(
+        self, records: Records, memory: Memory, linear: DelayNet | None, seed: int
+    ) -> None:
         rng, d, back = np.random.default_rng(seed), records.n_inputs, max(memory)
         low, high = np.nanmin(records.values, axis=0), np.nanmax(records.values, axis=0)
         starts, runs, ages = records.complete(memory), [], []
@@ -59,21 +61,21 @@ class StressTest:
         if linear is not None:
             self._limit = np.fmax(self._limit, policy.MOST_OVER_LINEAR * self._peak(linear))
 
-    def passes(self, net: Net) -> bool:
+    def passes(self, net: DelayNet) -> bool:
         if not (net.output.size and net.memory.outputs) or net.integrating:
             return is_bounded(net)  # an integrator may rightly go anywhere
         return is_bounded(net) and bool((self._peak(net) <= self._limit).all())
 
-    def excess(self, net: Net) -> Excess:
-        run, reach = net.run(self._values, self._ages), policy.TAMED_SHARE * self._limit
+    def excess(self, net: DelayNet) -> Excess:
+        run, reach = net.run(self._values, self._ages), policy.STABLE_SHARE * self._limit
         kept = np.clip(run, self._middle - reach, self._middle + reach)
         values, simulated = self._values.copy(), self._ages >= 0
         values[simulated, net.n_inputs :] = np.where(kept == run, np.nan, kept)[simulated]
-        weights = np.sqrt(policy.TAMING_COST / len(run)) / (self._limit - reach)
+        weights = np.sqrt(policy.INSTABILITY_COST / len(run)) / (self._limit - reach)
         cost = float(np.sum(((run - kept)[simulated] * weights) ** 2))
         return Excess(values, self._ages, run, weights, cost)
 
-    def _peak(self, net: Net) -> Array:
+    def _peak(self, net: DelayNet) -> Array:
         """(k,) the outputs' largest distances from their middle."""
         run = net.run(self._values, self._ages)[self._ages >= 0]
         return np.asarray(np.abs(run - self._middle).max(axis=0))

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from shallownet.families.dynamic.fit import Fit
+from shallownet.families.dynamic.fit import DynamicFit
 from shallownet.families.dynamic.records import WHOLE
-from shallownet.families.dynamic.search import Candidate
+from shallownet.families.dynamic.search import TrainedStructure
 from shallownet.families.dynamic.signals import Signals
 from shallownet.tables.cells import counted
 
@@ -16,7 +16,7 @@ def lags_text(lags: tuple[int, ...]) -> str:
     return ", ".join(map(str, lags)) or "none"
 
 
-def description(fit: Fit, signals: Signals) -> str:
+def description(fit: DynamicFit, signals: Signals) -> str:
     net, horizon, kind = fit.net, fit.chosen.horizon, "Linear dynamic model"
     if units := len(net.output):
         kind = "NARX network" if net.memory.outputs else "Time-delay network"
@@ -35,10 +35,10 @@ def description(fit: Fit, signals: Signals) -> str:
     return "\n".join(lines)
 
 
-def leaderboard(fit: Fit, signals: Signals) -> pd.DataFrame:
+def leaderboard(fit: DynamicFit, signals: Signals) -> pd.DataFrame:
     """Each structure at its best horizon, the best first. `error` is the geometric mean of the
     free-run RMSEs that the search compared, and infinite for a model that ran away."""
-    best: dict[object, Candidate] = {}
+    best: dict[object, TrainedStructure] = {}
     for candidate in sorted(fit.candidates, key=lambda c: (c is not fit.chosen, c.loss)):
         best.setdefault(candidate.structure, candidate)
     unit = np.exp(np.mean(np.log(signals.output_spread)))

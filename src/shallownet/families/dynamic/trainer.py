@@ -9,10 +9,10 @@ import numpy as np
 from shallownet import progress
 from shallownet.families.dynamic import policy
 from shallownet.families.dynamic.committee import committee
-from shallownet.families.dynamic.net import Frame
+from shallownet.families.dynamic.net import Coordinates
 from shallownet.families.dynamic.records import Memory, Records
-from shallownet.families.dynamic.scoring import Score
-from shallownet.families.dynamic.search import Candidate, stretches
+from shallownet.families.dynamic.scoring import RunScore
+from shallownet.families.dynamic.search import TrainedStructure, stretches
 from shallownet.families.dynamic.stability import StressTest, is_bounded
 from shallownet.families.dynamic.training import Member, horizons, stage_steps, step_work, trained
 from shallownet.fitting.monitor import Deadline
@@ -30,12 +30,12 @@ class Trainer:
     deadline: Deadline
     n_jobs: int | None
 
-    def fresh(self, recipes: Sequence[Candidate], records: Records) -> list[Member]:
+    def fresh(self, recipes: Sequence[TrainedStructure], records: Records) -> list[Member]:
         """On a long record, the nets learn from parts of it before the best see it all."""
         sample = records
         if records.n_used > policy.TUNING_ROWS:
             sample = records.only(np.concatenate(stretches(records, self.memory)), self.memory)
-        frames = [Frame.of(each.structure, records) for each in recipes]
+        frames = [Coordinates.of(each.structure, records) for each in recipes]
         members = [
             Member.linear(frames[i % len(frames)], self.seed + i, recipes[i % len(frames)].horizon)
             for i in range(self._count(frames[0], sample))
@@ -47,9 +47,9 @@ class Trainer:
         """The best members, trained further. If all then run away, they stay as they were."""
         best = members[: self._count(members[0].frame, records)]
         polished = self._grown(best, records, policy.TUNING_ROWS // policy.TUNING_FOLDS)
-        return polished or committee(members, Score(records, self.memory), self.stress)
+        return polished or committee(members, RunScore(records, self.memory), self.stress)
 
-    def _count(self, frame: Frame, records: Records) -> int:
+    def _count(self, frame: Coordinates, records: Records) -> int:
         if not frame.structure.hidden:
             return 1
         affordable = policy.COMMITTEE_WORK // step_work(frame.n_weights, records)
@@ -57,10 +57,12 @@ class Trainer:
 
     def _grown(self, members: list[Member], records: Records, shortest: int) -> list[Member]:
         jobs = [partial(self._through, member, records, shortest) for member in members]
-        return committee(side_by_side(jobs, self.n_jobs), Score(records, self.memory), self.stress)
+        return committee(
+            side_by_side(jobs, self.n_jobs), RunScore(records, self.memory), self.stress
+        )
 
     def _through(self, member: Member, records: Records, shortest: int) -> Member:
-        """Train from the horizon `shortest` to the member's own, and tame it if it runs away."""
+        """Train from the horizon `shortest` to the member's own, and stabilize it if it runs away."""
         memory = member.frame.structure.memory
         *earlier, last = horizons(member.horizon, records.longest_run(memory))
         earlier = earlier if memory.outputs else []

@@ -8,7 +8,7 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.dynamic import policy
-from shallownet.families.dynamic.net import Frame, Net
+from shallownet.families.dynamic.net import Coordinates, DelayNet
 from shallownet.families.dynamic.records import WHOLE, Records
 from shallownet.families.dynamic.stability import StressTest
 from shallownet.fitting.monitor import Deadline, Monitor
@@ -23,7 +23,7 @@ from shallownet.solvers.normal import NormalEquations
 class Member:
     """A net in training. `decay` is each weight's prior precision, and `horizon` its last one."""
 
-    frame: Frame
+    frame: Coordinates
     theta: Array
     decay: Array
     seed: int
@@ -31,12 +31,12 @@ class Member:
     n_iter: int = 0
 
     @classmethod
-    def linear(cls, frame: Frame, seed: int, horizon: int = 1) -> "Member":
+    def linear(cls, frame: Coordinates, seed: int, horizon: int = 1) -> "Member":
         """The least-squares model. Its units are drawn when training begins."""
         return cls(frame, np.zeros(frame.n_weights), 1 / _prior_variance(frame), seed, horizon)
 
     @cached_property
-    def net(self) -> Net:
+    def net(self) -> DelayNet:
         return self.frame.net(self.theta).settled()
 
     def revived(self) -> Array:
@@ -49,7 +49,7 @@ class Member:
         return theta
 
 
-def _prior_variance(frame: Frame) -> Array:
+def _prior_variance(frame: Coordinates) -> Array:
     """The faintest combinations of lags are often only noise, and sometimes a velocity. So their
     share of a unit's sum is small, but far larger than their share of the signals' variance."""
     variance, sharpness = np.empty(frame.n_weights), frame.structure.sharpness
@@ -68,7 +68,7 @@ class SimulationProblem:
 
     def __init__(
         self,
-        frame: Frame,
+        frame: Coordinates,
         decay: Array,
         records: Records,
         ages: Array,

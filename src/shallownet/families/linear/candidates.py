@@ -38,7 +38,9 @@ def _linear(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
     ridge = _estimator(size, 1, "loo")
     return [
         line,
-        Candidate("ridge", "linear", ridge, Risk.LEVELS_OFF, "tamed", blends=True, known_form=True),
+        Candidate(
+            "ridge", "linear", ridge, Risk.LEVELS_OFF, "compressed", blends=True, known_form=True
+        ),
     ]
 
 

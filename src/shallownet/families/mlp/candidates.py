@@ -37,7 +37,7 @@ def _networks(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
             "mlp",
             kind(**settings),
             Risk.LEVELS_OFF,
-            "plain" if "init" in settings else "tamed",
+            "plain" if "init" in settings else "compressed",
             costly=True,
             blends=True,
             quick=quick,

@@ -17,9 +17,9 @@ from shallownet.families.mlp.preparation import (
     scaling_for,
 )
 from shallownet.families.mlp.request import FIRST_ORDER, Request, Trained
-from shallownet.families.mlp.run import Run, mean_loss
 from shallownet.families.mlp.search import ShapeSearch
 from shallownet.families.mlp.sums import Held, Streamed
+from shallownet.families.mlp.training import Run, mean_loss
 from shallownet.fitting.checkpoints import Checkpoints, fingerprint
 from shallownet.fitting.parallel import one_blas_thread, side_by_side
 from shallownet.fitting.rows import Dataset, Rows, repeats_are_draws

@@ -8,7 +8,7 @@ from shallownet.arrays import Array
 from shallownet.families.mlp import policy
 from shallownet.families.mlp.members import Members, errors_of, held_out_of
 from shallownet.families.mlp.net import Net, Recipe
-from shallownet.families.mlp.run import Run
+from shallownet.families.mlp.training import Run
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset
 from shallownet.validation import plan

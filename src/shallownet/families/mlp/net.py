@@ -8,7 +8,7 @@ from shallownet.arrays import Array
 from shallownet.families.mlp.architecture import Architecture
 from shallownet.families.mlp.descent import Backprop, Descent
 from shallownet.families.mlp.losses import CrossEntropy, Loss, Squared
-from shallownet.families.mlp.sums import Point
+from shallownet.families.mlp.passes import Point
 from shallownet.fitting.checkpoints import Checkpoints
 from shallownet.fitting.monitor import Deadline, Stop
 from shallownet.functions import Function

@@ -10,7 +10,7 @@ from shallownet.families.mlp.members import Members
 from shallownet.families.mlp.net import Net
 from shallownet.families.mlp.preparation import completed_recipe, given_network, scaling_for
 from shallownet.families.mlp.request import FIRST_ORDER, Request, Trained
-from shallownet.families.mlp.run import Run
+from shallownet.families.mlp.training import Run
 from shallownet.fitting.monitor import Stop
 from shallownet.fitting.rows import Dataset
 from shallownet.fitting.scaling import Moments

@@ -1,20 +1,28 @@
-"""Forward and backward passes over a batch of rows.
+"""Forward and backward passes over a batch of rows, which give its loss, gradient and JᵀJ.
 
 Every array is (units, rows), so that inner loops run over the rows however narrow the net is.
 A layer's input ends with a row of ones, for the bias.
 """
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.mlp.architecture import Architecture
-from shallownet.fitting.rows import Dataset
+from shallownet.families.mlp.losses import Loss
+from shallownet.fitting.rows import Dataset, add
 from shallownet.functions.activations import ACTIVATIONS
 from shallownet.kernels.layers import NO_BIAS, load_now, row_products, tanh_in_place
 
 load_now()
+
+#: Not a power of two, which would map the Jacobian's rows onto the same cache lines.
+BATCH_ROWS = 2000
+_SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], BATCH_ROWS)
 
 
 class Batch:
@@ -105,3 +113,50 @@ class Tangent(NamedTuple):
             row_products(a, delta, result[start : start + layer.size])
             start += layer.size
         return result
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A network at given weights. Each method gives one batch's share of a sum."""
+
+    net: Architecture
+    loss: Loss
+    theta: Array
+
+    def value(self, batch: Batch) -> float:
+        return self.loss.value(batch.forward(self.net, self.theta)[1], batch.y, batch.weights)
+
+    def errors(self, batch: Batch) -> Array:
+        return np.asarray(self.loss.predict(batch.forward(self.net, self.theta)[1]) - batch.y)
+
+    def absolute_error(self, batch: Batch) -> float:
+        return float(np.abs(self.errors(batch)).sum(axis=0) @ batch.weights)
+
+    def slope(self, batch: Batch) -> Array:
+        """The loss's slope in the output units' sums."""
+        return self.loss.slope(batch.forward(self.net, self.theta)[1], batch.y, batch.weights)
+
+    def value_and_gradient(self, batch: Batch) -> tuple[float, Array]:
+        return self.value(batch), batch.tangent(self.net, self.theta).gradient(self.slope(batch))
+
+    def jacobians(self, batch: Batch, dtype: Any = np.float64, fold: int = 1) -> Iterator[Array]:
+        """For each root of the loss's curvature, a (weights, rows / fold) J: Σ JJᵀ is
+        Gauss-Newton's."""
+        z, n = batch.forward(self.net, self.theta)[1], len(batch.weights)
+        tangent = batch.tangent(self.net, self.theta)
+        for root in self.loss.roots(z, batch.y, batch.weights):
+            yield tangent.jacobian(root * _SIGNS[:n] if fold > 1 else root, dtype, -(-n // fold))
+
+    def normal_equations(self, batch: Batch, dtype: Any, fold: int) -> tuple[float, Array, Array]:
+        """The loss, its gradient and JᵀJ. Only the last is computed in `dtype`."""
+        return *self.value_and_gradient(batch), self.gram(batch, dtype, fold)
+
+    def gram(self, batch: Batch, dtype: Any = np.float64, fold: int = 1) -> Array:
+        gram: Array = reduce(add, (J @ J.T for J in self.jacobians(batch, dtype, fold)))
+        return gram.astype(float, copy=False)
+
+    def output_equations(self, batch: Batch) -> tuple[Array, Array]:
+        """The gradient and curvature of squared error in the output layer's weights."""
+        inputs, z = batch.forward(self.net, self.theta)
+        weighted = inputs[-1] * np.sqrt(batch.weights)
+        return inputs[-1] @ self.loss.slope(z, batch.y, batch.weights).T, weighted @ weighted.T

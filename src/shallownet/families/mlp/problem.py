@@ -7,8 +7,8 @@ import numpy as np
 from shallownet.arrays import Array
 from shallownet.families.mlp.losses import Squared
 from shallownet.families.mlp.net import Net
-from shallownet.families.mlp.passes import Tangent
-from shallownet.families.mlp.sums import Held, Point, RowSums
+from shallownet.families.mlp.passes import Point, Tangent
+from shallownet.families.mlp.sums import Held, RowSums
 from shallownet.solvers.cholesky import cholesky, cholesky_solve, inverse_factor
 from shallownet.solvers.normal import DualEquations, NormalEquations
 

@@ -16,7 +16,7 @@ from shallownet.families.mlp.members import (
 )
 from shallownet.families.mlp.net import Net, Recipe
 from shallownet.families.mlp.policy import NOISY_STEPS, Blueprint, Task, pace
-from shallownet.families.mlp.run import Run
+from shallownet.families.mlp.training import Run
 from shallownet.fitting.parallel import side_by_side
 from shallownet.fitting.rows import Dataset
 from shallownet.validation.held_out import HeldOut

@@ -1,4 +1,4 @@
-"""The sums over rows that training needs. None of them grows with the number of rows."""
+"""Adding the batches' sums over rows in memory or in a stream. No sum grows with the rows."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,71 +8,19 @@ from typing import Any, TypeVar
 import numpy as np
 
 from shallownet.arrays import Array, row_blocks
-from shallownet.families.mlp.architecture import Architecture
-from shallownet.families.mlp.losses import Loss
-from shallownet.families.mlp.passes import Batch
+from shallownet.families.mlp.passes import BATCH_ROWS, Batch, Point
 from shallownet.fitting.rows import Dataset, Rows, add
 from shallownet.fitting.scaling import Scaling
 
 T = TypeVar("T")
 
-# Not a power of two, which would map the Jacobian's rows onto the same cache lines.
-_BATCH_ROWS = 2000
 # So many rows give the curvature as well as all of them would.
 _CURVATURE_ROWS = 50_000
-_SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], _BATCH_ROWS)
 _GOLDEN_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True, eq=False)
-class Point:
-    """A network at given weights. Each method gives one batch's share of a sum."""
-
-    net: Architecture
-    loss: Loss
-    theta: Array
-
-    def value(self, batch: Batch) -> float:
-        return self.loss.value(batch.forward(self.net, self.theta)[1], batch.y, batch.weights)
-
-    def errors(self, batch: Batch) -> Array:
-        return np.asarray(self.loss.predict(batch.forward(self.net, self.theta)[1]) - batch.y)
-
-    def absolute_error(self, batch: Batch) -> float:
-        return float(np.abs(self.errors(batch)).sum(axis=0) @ batch.weights)
-
-    def slope(self, batch: Batch) -> Array:
-        """The loss's slope in the output units' sums."""
-        return self.loss.slope(batch.forward(self.net, self.theta)[1], batch.y, batch.weights)
-
-    def value_and_gradient(self, batch: Batch) -> tuple[float, Array]:
-        return self.value(batch), batch.tangent(self.net, self.theta).gradient(self.slope(batch))
-
-    def jacobians(self, batch: Batch, dtype: Any = np.float64, fold: int = 1) -> Iterator[Array]:
-        """For each root of the loss's curvature, a (weights, rows / fold) J: Σ JJᵀ is
-        Gauss-Newton's."""
-        z, n = batch.forward(self.net, self.theta)[1], len(batch.weights)
-        tangent = batch.tangent(self.net, self.theta)
-        for root in self.loss.roots(z, batch.y, batch.weights):
-            yield tangent.jacobian(root * _SIGNS[:n] if fold > 1 else root, dtype, -(-n // fold))
-
-    def normal_equations(self, batch: Batch, dtype: Any, fold: int) -> tuple[float, Array, Array]:
-        """The loss, its gradient and JᵀJ. Only the last is computed in `dtype`."""
-        return *self.value_and_gradient(batch), self.gram(batch, dtype, fold)
-
-    def gram(self, batch: Batch, dtype: Any = np.float64, fold: int = 1) -> Array:
-        gram: Array = reduce(add, (J @ J.T for J in self.jacobians(batch, dtype, fold)))
-        return gram.astype(float, copy=False)
-
-    def output_equations(self, batch: Batch) -> tuple[Array, Array]:
-        """The gradient and curvature of squared error in the output layer's weights."""
-        inputs, z = batch.forward(self.net, self.theta)
-        weighted = inputs[-1] * np.sqrt(batch.weights)
-        return inputs[-1] @ self.loss.slope(z, batch.y, batch.weights).T, weighted @ weighted.T
-
-
 def batches(rows: Dataset) -> Iterator[Batch]:
-    return (Batch(rows[part]) for part in row_blocks(len(rows), _BATCH_ROWS))
+    return (Batch(rows[part]) for part in row_blocks(len(rows), BATCH_ROWS))
 
 
 class Held:
@@ -90,7 +38,7 @@ class Held:
     def normal_equations(self, point: Point, dtype: Any, enough: int) -> tuple[float, Array, Array]:
         """Rows beyond `enough` are added to others with random signs before JᵀJ is formed. That
         keeps its expected value, and unlike a sample it loses no rare row (a count sketch)."""
-        fold = max(1, self.n_rows // max(enough, _BATCH_ROWS))
+        fold = max(1, self.n_rows // max(enough, BATCH_ROWS))
         return self.sum(partial(point.normal_equations, dtype=dtype, fold=fold))
 
     def sum(self, work: Callable[[Batch], T]) -> T:

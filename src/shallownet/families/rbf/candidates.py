@@ -25,7 +25,7 @@ def tuned_network(fitted: Any) -> dict[str, Any]:
 
 def _network(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
     estimator = (RBFClassifier if size.classify else RBFRegressor)(**settings)
-    inputs = "plain" if {"centers", "input_scales"} & set(settings) else "tamed"
+    inputs = "plain" if {"centers", "input_scales"} & set(settings) else "compressed"
     traits: dict[str, Any] = {
         "costly": True,
         "blends": True,

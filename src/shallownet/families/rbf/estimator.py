@@ -15,7 +15,7 @@ from shallownet.errors import InputError, notice
 from shallownet.families.apart import fitted_apart
 from shallownet.families.rbf.fit import RBFFit, fit_rbf
 from shallownet.families.rbf.policy import FEW_ROWS, MAX_CENTERS, ROWS_PER_SETTING
-from shallownet.families.rbf.search import Settings
+from shallownet.families.rbf.search import RBFSettings
 from shallownet.fitting.checks import (
     as_input_errors,
     check_choice,
@@ -120,7 +120,7 @@ class _RBF(Estimator):
                 "and a width that is a number or 'auto'."
             )
 
-    def _settings(self, d: int) -> Settings:
+    def _settings(self, d: int) -> RBFSettings:
         centers, scales = self.centers, self.input_scales
         if not isinstance(centers, str):
             centers = _numbers(centers, "centers")
@@ -135,7 +135,7 @@ class _RBF(Estimator):
             scales = _numbers(np.atleast_1d(scales), "input_scales")
             if scales.shape not in ((1,), (d,)) or (scales <= 0).any():
                 raise InputError(f"input_scales must be one positive number, or {d} of them.")
-        return Settings(
+        return RBFSettings(
             None if self.n_centers == "auto" else int(self.n_centers),
             centers,
             None if self.width == "auto" else self.width,

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from shallownet.families.linear.basis import MERGED_ROWS, distinct
-from shallownet.families.rbf.network import Network, Weigher
+from shallownet.families.rbf.network import RBFNetwork, Weigher
 from shallownet.families.rbf.policy import SEARCH_ROWS
 from shallownet.families.rbf.refine import refined
 from shallownet.families.rbf.scales import learned_gains
-from shallownet.families.rbf.search import Settings, SizeSearch, too_many_centers
+from shallownet.families.rbf.search import RBFSettings, SizeSearch, too_many_centers
 from shallownet.fitting.monitor import Deadline, Monitor, Stop
 from shallownet.fitting.rows import Dataset, Rows
 from shallownet.fitting.scaling import Moments, moments
@@ -27,7 +27,7 @@ class RBFFit:
         tuned: how many numbers besides the weights were fitted to the sample's targets.
     """
 
-    network: Network
+    network: RBFNetwork
     inputs: Scale
     targets: Moments
     sample: Dataset
@@ -43,7 +43,7 @@ class RBFFit:
 
 
 def fit_rbf(
-    rows: Rows, settings: Settings, classes: bool, rng: np.random.Generator, deadline: Deadline
+    rows: Rows, settings: RBFSettings, classes: bool, rng: np.random.Generator, deadline: Deadline
 ) -> RBFFit:
     """With `classes`, y holds indicators, which keep their common scale."""
     rows = distinct(rows)
@@ -77,7 +77,7 @@ def fit_rbf(
     return RBFFit(network, inputs, targets, sample, tuned, monitor, stop)
 
 
-def _count_tuned(settings: Settings, radial: Radial) -> int:
+def _count_tuned(settings: RBFSettings, radial: Radial) -> int:
     size, d = len(radial.centers), len(radial.centers.T)
     count = (settings.n_centers is None) + (settings.alpha is None)
     if settings.refine_steps:
@@ -85,7 +85,7 @@ def _count_tuned(settings: Settings, radial: Radial) -> int:
     return count + size * (isinstance(settings.centers, str) and settings.centers == "greedy")
 
 
-def _sample_size(rows: Rows, settings: Settings) -> int:
+def _sample_size(rows: Rows, settings: RBFSettings) -> int:
     if isinstance(settings.centers, str) and settings.centers == "all":
         if len(rows) > MERGED_ROWS:
             raise too_many_centers(len(rows))
@@ -97,7 +97,7 @@ def _metric(
     seen: Moments,
     coding: Scale,
     sample: Dataset,
-    settings: Settings,
+    settings: RBFSettings,
     rng: np.random.Generator,
     deadline: Deadline,
 ) -> tuple[Scale, float, int]:

@@ -37,7 +37,7 @@ def penalty_root(radial: Radial) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class RBFNetwork:
     """Gaussians with their best weights, for targets in standard units.
 
     Attributes:
@@ -103,7 +103,7 @@ class Weigher:
     alpha: float | None
     goal: Array | None
 
-    def __call__(self, radial: Radial, rows: Rows, like: Network | None) -> Network:
+    def __call__(self, radial: Radial, rows: Rows, like: RBFNetwork | None) -> RBFNetwork:
         """`like` is a similar network, which tells whether the quicker factorization may do."""
         features = Function(self.inputs.gain.size, (self.inputs, radial))
         basis = Basis(features, Function(self.targets.gain.size, (self.targets,)))
@@ -116,7 +116,7 @@ class Weigher:
         rounding = 1e-15 / np.sqrt(system.bias_leverage)
         return self._along(RidgePath.of(system, whitener, 1e-15, rounding), basis, radial)
 
-    def _along(self, path: RidgePath, basis: Basis, radial: Radial) -> Network:
+    def _along(self, path: RidgePath, basis: Basis, radial: Radial) -> RBFNetwork:
         alphas = penalties(path, per_decade=2, lowest=1e-4)
         if self.alpha is None:
             alphas = alphas[: max(1, np.count_nonzero(path.weight_norms(alphas) < MAX_WEIGHT_NORM))]
@@ -130,4 +130,4 @@ class Weigher:
             mse = solution.rss * path.system.bias_leverage
             if self.goal is None or (mse <= self.goal).all():
                 break
-        return Network(basis, radial, path, alphas[: best + 1], solution, mse, errors[best])
+        return RBFNetwork(basis, radial, path, alphas[: best + 1], solution, mse, errors[best])

@@ -9,7 +9,7 @@ from shallownet.arrays import Array
 from shallownet.errors import InputError, notice
 from shallownet.families.rbf import centers as rules
 from shallownet.families.rbf import policy
-from shallownet.families.rbf.network import Network, Weigher
+from shallownet.families.rbf.network import RBFNetwork, Weigher
 from shallownet.families.rbf.refine import MAX_PARAMETERS
 from shallownet.fitting.monitor import Deadline, Monitor
 from shallownet.fitting.rows import Dataset
@@ -17,7 +17,7 @@ from shallownet.functions import Radial
 
 
 @dataclass(frozen=True, eq=False)
-class Settings:
+class RBFSettings:
     """The estimator's settings, checked. None leaves a choice to the search."""
 
     n_centers: int | None
@@ -42,7 +42,7 @@ class SizeSearch:
 
     def __init__(
         self,
-        settings: Settings,
+        settings: RBFSettings,
         weigh: Weigher,
         width: float,
         rng: np.random.Generator,
@@ -58,9 +58,9 @@ class SizeSearch:
         self.monitor = Monitor(policy.MAX_NETWORKS, deadline=deadline, label="network")
         self._clusters: dict[int, Array] = {}
         self._errors: dict[tuple[int, float], float] = {}
-        self._best: tuple[int, float, Network] | None = None
+        self._best: tuple[int, float, RBFNetwork] | None = None
 
-    def run(self) -> Network:
+    def run(self) -> RBFNetwork:
         sizes = self._sizes()
         self._grow(sizes, 0.0)
         if self.settings.width is None:
@@ -78,7 +78,7 @@ class SizeSearch:
         fine = 3 * rules.spacing(self._centers(sizes[0], width)) or width
         self._grow(sizes, min(-2, round(math.log(fine / width, policy.WIDTH_STEP))))
 
-    def _leader(self) -> tuple[int, float, Network]:
+    def _leader(self) -> tuple[int, float, RBFNetwork]:
         assert self._best is not None
         return self._best
 

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from shallownet.arrays import Array
 from shallownet.errors import InputError
 from shallownet.families.table.coding import Coded
-from shallownet.families.table.features import STYLES, Layout
+from shallownet.families.table.features import STYLES, FeaturePlan
 from shallownet.fitting import checks
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Input
@@ -96,9 +96,9 @@ class CodedTable:
         return self.classes is not None
 
     @cached_property
-    def layouts(self) -> dict[str, Layout]:
+    def layouts(self) -> dict[str, FeaturePlan]:
         """By style. All folds share them, and so whatever was tuned for each feature."""
-        return {style: Layout.of(self.data, self.inputs, style) for style in STYLES}
+        return {style: FeaturePlan.of(self.data, self.inputs, style) for style in STYLES}
 
     def with_data(self, **changes: Any) -> "CodedTable":
         """With other `y`, `weights`, `groups` or `order`."""

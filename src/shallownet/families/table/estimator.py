@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shallownet.arrays import Array
 from shallownet.families.table.coding import Coded, described
-from shallownet.families.table.features import Layout, features_of
+from shallownet.families.table.features import FeaturePlan, features_of
 from shallownet.families.table.fit import behind, has_intercept
 from shallownet.fitting.checks import as_input_errors, check_groups, check_order, check_weights
 from shallownet.fitting.estimator import Estimator, fit_with_plan, transactional
@@ -108,7 +108,7 @@ class Tabular(TableEstimator):
         carried = check_weights(sample_weight, n), check_groups(groups, n), check_order(order, n)
         data = Dataset(coded.matrix, _as_numbers(y, n, is_classifier(self)), *carried)
         inputs, estimator = described(coded.inputs, data), clone(self.estimator)
-        layout = Layout.of(data, inputs, "plain")
+        layout = FeaturePlan.of(data, inputs, "plain")
         features = features_of(data, inputs, layout, has_intercept(estimator))
         self.estimator_ = fit_with_plan(
             estimator, pd.DataFrame(features.matrix, columns=features.names), y, data

@@ -3,10 +3,10 @@
 There are three styles:
 
 - plain: gaps are filled, and each category is an indicator.
-- tamed, for networks: also, long tails are drawn in, an input that spans decades is on a log scale,
-  a gap is itself a feature where gaps are common, and a column of many categories becomes the
-  mean target of each.
-- ordered, for trees: like tamed, but numbers stay as they are, and fewer categories are many.
+- compressed, for networks: also, long tails are drawn in, an input that spans decades is on a log
+  scale, a gap is itself a feature where gaps are common, and a column of many categories becomes
+  the mean target of each.
+- ordered, for trees: the same, but numbers stay as they are, and fewer categories are many.
 """
 
 from dataclasses import dataclass, replace
@@ -29,11 +29,11 @@ from shallownet.functions.combinators import joined
 from shallownet.validation import plan
 from shallownet.validation.levels import spans_decades
 
-STYLES = ("plain", "tamed", "ordered")
+STYLES = ("plain", "compressed", "ordered")
 #: Indicators never take more values than this, so memory doesn't grow as rows times categories.
 _MOST_VALUES = 30_000_000
 # Indicators for one column and for all, beyond which the longest columns become mean targets.
-_MOST_INDICATORS = {"plain": (1000, 2000), "tamed": (12, 40), "ordered": (4, 1000)}
+_MOST_INDICATORS = {"plain": (1000, 2000), "compressed": (12, 40), "ordered": (4, 1000)}
 _FEWEST_GAPS, _MOST_GAP_FEATURES = 5, 8
 _SKEWED, _HEAVY_TAILED = 1.5, 6.0  # skewness; distance from the median, in robust deviations
 _WELL_KNOWN = 100  # rows of a category, with which its mean no longer gives one row away
@@ -51,7 +51,7 @@ class Features:
 
 
 @dataclass(frozen=True)
-class Layout:
+class FeaturePlan:
     """The columns that become mean targets, those with long tails, and those whose gaps count.
 
     It is read from the inputs alone, so the folds of a table can share it, and with it whatever
@@ -63,14 +63,14 @@ class Layout:
     gaps: list[int]
 
     @classmethod
-    def of(cls, data: Dataset, inputs: tuple[Input, ...], style: str) -> "Layout":
-        tails = _long_tails(data.X, inputs) if style == "tamed" else {}
+    def of(cls, data: Dataset, inputs: tuple[Input, ...], style: str) -> "FeaturePlan":
+        tails = _long_tails(data.X, inputs) if style == "compressed" else {}
         gaps = _telling_gaps(data.X) if style != "plain" else []
         return cls(_by_mean(data, inputs, style), tails, gaps)
 
 
 def features_of(
-    data: Dataset, inputs: tuple[Input, ...], layout: Layout, reference_level: bool = False
+    data: Dataset, inputs: tuple[Input, ...], layout: FeaturePlan, reference_level: bool = False
 ) -> Features:
     """With `reference_level`, each first category has no indicator, for an intercept stands in."""
     by_mean, tails = layout.by_mean, layout.tails

@@ -14,7 +14,7 @@ from shallownet.families.td.learner import (
     HIDDEN_UNITS,
     OUTPUT_RANGES,
     Episode,
-    Rule,
+    TraceRule,
     ValueNetwork,
     fit_episodes,
     measured_scales,
@@ -196,13 +196,13 @@ class TDLambda(Estimator):
         self._started()
         return X
 
-    def _rule(self) -> Rule:
+    def _rule(self) -> TraceRule:
         check_number(self.trace_decay, "trace_decay", 0, 1)
         check_number(self.discount, "discount", 0, 1)
         check_number(self.learning_rate, "learning_rate", closed="neither")
         check_flag(self.normalize, "normalize")
         numbers = float(self.discount), float(self.trace_decay), float(self.learning_rate)
-        return Rule(*numbers, bool(self.normalize))
+        return TraceRule(*numbers, bool(self.normalize))
 
     def _start_unscaled(self, names: Sequence[str], by_name: bool) -> Self:
         check_choice(self.activation, "activation", HIDDEN_UNITS)

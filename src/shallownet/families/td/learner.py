@@ -28,7 +28,7 @@ _RUNAWAY = 1e6
 _FLAT_START = 0.1
 
 
-class Rule(NamedTuple):
+class TraceRule(NamedTuple):
     discount: float
     trace_decay: float
     rate: float
@@ -116,7 +116,7 @@ class ValueNetwork:
     def without_traces(self) -> "ValueNetwork":
         return self if self.trace is None else replace(self, trace=None)
 
-    def after(self, episodes: Iterable[Episode], rule: Rule) -> tuple["ValueNetwork", float]:
+    def after(self, episodes: Iterable[Episode], rule: TraceRule) -> tuple["ValueNetwork", float]:
         """The network after learning from scaled episodes, and Σ δ² in the user's units."""
         theta = self.theta.copy()
         trace = None if self.trace is None else self.trace.copy()
@@ -141,7 +141,7 @@ class ValueNetwork:
         return np.array(net.sizes), UNITS.index(net.activation), UNITS.index(net.output)
 
 
-def _divergence(rule: Rule) -> DivergenceError:
+def _divergence(rule: TraceRule) -> DivergenceError:
     advice = (
         f"Try {min(rule.rate, 1.0) / 10:g}" if rule.normalize else "Try 0.1 with normalize=True"
     )
@@ -172,7 +172,7 @@ def measured_scales(episodes: Sequence[Episode], discount: float, output: str) -
 def fit_episodes(
     network: ValueNetwork,
     episodes: Sequence[Episode],
-    rule: Rule,
+    rule: TraceRule,
     monitor: Monitor,
     rng: np.random.Generator,
 ) -> ValueNetwork:

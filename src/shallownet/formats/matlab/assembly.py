@@ -4,13 +4,13 @@ import numpy as np
 
 from shallownet.errors import InputError, notice
 from shallownet.formats.matlab.lowering import Lowering
-from shallownet.formats.matlab.signal import Network, Source
+from shallownet.formats.matlab.signal import MatlabNetwork, SignalSource
 from shallownet.functions import Function, Input, Model, Softmax
 from shallownet.functions.dynamics import Dynamics
 from shallownet.functions.inputs import default_names
 
 
-def model_of(network: Network, origin: str, feedback: bool | None) -> Model:
+def model_of(network: MatlabNetwork, origin: str, feedback: bool | None) -> Model:
     lowering = Lowering(network.result)
     k = len(lowering.result.numbers)
     targets = ("y",) if k == 1 else default_names(k, "y")
@@ -43,9 +43,9 @@ def model_of(network: Network, origin: str, feedback: bool | None) -> Model:
 
 
 def _with_delays(
-    network: Network,
+    network: MatlabNetwork,
     lowering: Lowering,
-    inputs: list[Source],
+    inputs: list[SignalSource],
     targets: tuple[str, ...],
     feedback: bool | None,
 ) -> tuple[Function, Dynamics]:
@@ -69,8 +69,8 @@ def _with_delays(
 
 
 def _fed_back(
-    network: Network, lowering: Lowering, inputs: list[Source], feedback: bool | None
-) -> Source | None:
+    network: MatlabNetwork, lowering: Lowering, inputs: list[SignalSource], feedback: bool | None
+) -> SignalSource | None:
     """The input that takes the measured output in an open loop. A .m file doesn't say, but
     narxnet and narnet make it the last one, and scale it as they do the output."""
     if feedback is False:
@@ -104,7 +104,7 @@ def _fed_back(
 
 
 def _described(
-    lowering: Lowering, sources: list[Source], names: tuple[str, ...]
+    lowering: Lowering, sources: list[SignalSource], names: tuple[str, ...]
 ) -> tuple[Input, ...]:
     ranges = [pair for each in sources for pair in _ranges(lowering, each)]
     ranges = ranges or [(np.nan, np.nan)] * len(names)
@@ -114,7 +114,7 @@ def _described(
     )
 
 
-def _ranges(lowering: Lowering, source: Source) -> list[tuple[float, float]]:
+def _ranges(lowering: Lowering, source: SignalSource) -> list[tuple[float, float]]:
     """mapminmax maps the training range onto [-1, 1], so its settings give that range back."""
     if source.ranges is not None and source.ranges.shape == (source.size, 2):
         return [(low, high) for low, high in source.ranges]

@@ -4,7 +4,7 @@ import re
 
 from shallownet.errors import InputError, notice
 from shallownet.formats.matlab.delay_lines import has_delays, one_step
-from shallownet.formats.matlab.signal import Network, Source, require_small
+from shallownet.formats.matlab.signal import MatlabNetwork, SignalSource, require_small
 from shallownet.formats.matlab.syntax import Definition, definitions
 from shallownet.formats.matlab.trace import Tracer
 
@@ -12,7 +12,7 @@ from shallownet.formats.matlab.trace import Tracer
 _DECLARED_SIZE = r"= (?:(\d{1,9})x(?:Q|TS)|(?:Q|TS)x(\d{1,9})) matrix, input #%d\b"
 
 
-def generated_network(text: str) -> Network:
+def generated_network(text: str) -> MatlabNetwork:
     functions = definitions(text)
     main = next(iter(functions.values()))
     if "y2" in main.results:
@@ -22,8 +22,8 @@ def generated_network(text: str) -> Network:
     else:
         _require_one_input(main)
     numbers = range(1, 1 + (len(main.parameters) if delayed else 1))
-    inputs = [Source(declared_size=_declared_size(text, main, i)) for i in numbers]
-    tracer, output = Tracer(functions), Source()
+    inputs = [SignalSource(declared_size=_declared_size(text, main, i)) for i in numbers]
+    tracer, output = Tracer(functions), SignalSource()
     try:
         result = tracer.network(main, inputs, output, delayed)
     except RecursionError:
@@ -36,7 +36,7 @@ def generated_network(text: str) -> Network:
             f"The model takes {sum(each.size for each in inputs)} inputs: leave out any later, "
             "constant ones."
         )
-    return Network(inputs, result, output)
+    return MatlabNetwork(inputs, result, output)
 
 
 def _require_one_input(main: Definition) -> None:

@@ -14,7 +14,7 @@ from shallownet.formats.matlab.signal import (
     Keep,
     Rescale,
     Signal,
-    Source,
+    SignalSource,
     Stack,
     Taps,
     require_small,
@@ -24,7 +24,7 @@ from shallownet.functions import Affine, Function, Scale, Select, SideBySide, St
 MAX_STEPS = 100_000  # a delay repeats all the steps before it
 
 
-class View(NamedTuple):
+class ScaledValues(NamedTuple):
     """(values[numbers] − center)·gain + offset."""
 
     numbers: Array
@@ -33,20 +33,20 @@ class View(NamedTuple):
     offset: Array
 
     @classmethod
-    def plain(cls, numbers: Array) -> "View":
+    def plain(cls, numbers: Array) -> "ScaledValues":
         return cls(numbers, np.zeros(len(numbers)), np.ones(len(numbers)), np.zeros(len(numbers)))
 
     @property
     def unscaled(self) -> Array:
         return np.asarray((self.center == 0) & (self.gain == 1) & (self.offset == 0))
 
-    def rows(self, rows: Array) -> "View":
-        return View(*(part[rows] for part in self))
+    def rows(self, rows: Array) -> "ScaledValues":
+        return ScaledValues(*(part[rows] for part in self))
 
-    def rescaled(self, step: Rescale) -> "View":
+    def rescaled(self, step: Rescale) -> "ScaledValues":
         center, gain, offset = (np.broadcast_to(part, self.numbers.shape) for part in step)
         first = self.unscaled
-        return View(
+        return ScaledValues(
             self.numbers,
             np.where(first, center, self.center),
             self.gain * gain,
@@ -58,7 +58,7 @@ class View(NamedTuple):
 
 
 class _Block(NamedTuple):
-    reads: View
+    reads: ScaledValues
     stage: Stage
     writes: Array
 
@@ -67,9 +67,9 @@ class Lowering:
     """`given[source, lag]` numbers the values that the result needs, and `result` views it."""
 
     def __init__(self, result: Signal) -> None:
-        self.given: dict[tuple[Source, int], Array] = {}
+        self.given: dict[tuple[SignalSource, int], Array] = {}
         self._blocks: list[_Block] = []
-        self._views: dict[tuple[Signal, int], View] = {}
+        self._views: dict[tuple[Signal, int], ScaledValues] = {}
         self._n_values = 0
         self.result = self._view(result, 0)
 
@@ -77,19 +77,19 @@ class Lowering:
     def layers(self) -> tuple[int, ...]:
         return tuple(len(each.writes) for each in self._blocks if isinstance(each.stage, Affine))
 
-    def lags_of(self, source: Source) -> list[int]:
+    def lags_of(self, source: SignalSource) -> list[int]:
         return sorted(lag for each, lag in self.given if each is source)
 
-    def scaling_of(self, source: Source) -> View:
+    def scaling_of(self, source: SignalSource) -> ScaledValues:
         """How the first stage to read a source sees it. A row that none reads stays unscaled."""
-        view = View.plain(self.given[source, self.lags_of(source)[0]])
+        view = ScaledValues.plain(self.given[source, self.lags_of(source)[0]])
         for block in reversed(self._blocks):
             _, rows, read = np.intersect1d(view.numbers, block.reads.numbers, return_indices=True)
             for own, seen in zip(view[1:], block.reads[1:], strict=True):
                 own[rows] = seen[read]
         return view
 
-    def function(self, columns: list[tuple[Source, int]]) -> Function:
+    def function(self, columns: list[tuple[SignalSource, int]]) -> Function:
         """The function of these sources at these lags. A value that a later layer needs, as in a
         cascade, is carried beside the layers between."""
         held = np.concatenate([self.given[each] for each in columns])
@@ -117,23 +117,23 @@ class Lowering:
         following = self._blocks[i + 1 : i + 2]
         return any(np.array_equal(each.reads.numbers, self._blocks[i].writes) for each in following)
 
-    def _view(self, signal: Signal, lag: int) -> View:
+    def _view(self, signal: Signal, lag: int) -> ScaledValues:
         if (signal, lag) not in self._views:
             self._views[signal, lag] = self._new_view(signal, lag)
             if len(self._views) > MAX_STEPS:
                 raise InputError(f"the network is past the limit of {MAX_STEPS:,} steps")
         return self._views[signal, lag]
 
-    def _new_view(self, signal: Signal, lag: int) -> View:
+    def _new_view(self, signal: Signal, lag: int) -> ScaledValues:
         match signal.step:
-            case Source(stands_for=Signal() as other):
+            case SignalSource(stands_for=Signal() as other):
                 return self._view(other, lag)
-            case Source(size=0):
+            case SignalSource(size=0):
                 raise InputError("its result passes through no layer of weights")
-            case Source() as source:
+            case SignalSource() as source:
                 if (source, lag) not in self.given:
                     self.given[source, lag] = self._numbered(source.size)
-                return View.plain(self.given[source, lag])
+                return ScaledValues.plain(self.given[source, lag])
             case Stack():
                 return _stacked([self._view(parent, lag) for parent in signal.parents])
             case Taps(delays):
@@ -147,7 +147,7 @@ class Lowering:
         if isinstance(step, Affine) and len(step.weights) != len(view.numbers):
             raise InputError(f"a layer takes {len(step.weights)} values, not {len(view.numbers)}")
         self._blocks.append(_Block(view, step, self._numbered(step.width(len(view.numbers)))))
-        return View.plain(self._blocks[-1].writes)
+        return ScaledValues.plain(self._blocks[-1].writes)
 
     def _numbered(self, count: int) -> Array:
         require_small(count)
@@ -156,19 +156,19 @@ class Lowering:
         return np.arange(self._n_values - count, self._n_values)
 
 
-def _stacked(views: list[View]) -> View:
+def _stacked(views: list[ScaledValues]) -> ScaledValues:
     require_small(sum(len(each.numbers) for each in views))
-    return View(*map(np.concatenate, zip(*views, strict=True)))
+    return ScaledValues(*map(np.concatenate, zip(*views, strict=True)))
 
 
-def _reading(held: Array, view: View, stage: Stage | None = None) -> list[Stage]:
+def _reading(held: Array, view: ScaledValues, stage: Stage | None = None) -> list[Stage]:
     """Stages that take the view of the values at hand, and then apply `stage`."""
     order = np.argsort(held)
     columns = order[np.searchsorted(held, view.numbers, sorter=order)]
     if isinstance(stage, Affine) and len(set(columns)) == len(columns):
         # Unread values get zero weights, which keeps a plain network plain.
         require_small(len(held), stage.bias.size)
-        whole, weights = View.plain(held), np.zeros((len(held), stage.bias.size))
+        whole, weights = ScaledValues.plain(held), np.zeros((len(held), stage.bias.size))
         for part, values in zip((*whole[1:], weights), (*view[1:], stage.weights), strict=True):
             part[columns] = values
         return [*whole.scaling(), Affine(weights, stage.bias)]

@@ -11,14 +11,14 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.errors import InputError
-from shallownet.formats.matlab.processing import Record, processed, restored
+from shallownet.formats.matlab.processing import Struct, processed, restored
 from shallownet.formats.matlab.signal import (
     RECURRENT,
     TRANSFERS,
-    Network,
+    MatlabNetwork,
     Rescale,
     Signal,
-    Source,
+    SignalSource,
     Taps,
     require_small,
 )
@@ -34,39 +34,41 @@ class _Link(NamedTuple):
     function: str
 
 
-def network_of(record: Any) -> Network:
-    return _Reader(Record(record)).network()
+def network_of(record: Any) -> MatlabNetwork:
+    return _Reader(Struct(record)).network()
 
 
 class _Reader:
-    def __init__(self, net: Record) -> None:
+    def __init__(self, net: Struct) -> None:
         self.net, self.radial = net, False
         self.inputs, self.layers = net.records("inputs"), net.records("layers")
         connected = np.flatnonzero(net.numbers("outputConnect"))
         if len(connected) != 1:
             raise InputError(f"a network with {len(connected)} output layers is not supported")
         self.last = int(connected[0])
-        self.settings = Record(net.cells("outputs").flat[self.last])
-        self.sources = [Source(each.count("size"), ranges=_ranges(each)) for each in self.inputs]
+        self.settings = Struct(net.cells("outputs").flat[self.last])
+        self.sources = [
+            SignalSource(each.count("size"), ranges=_ranges(each)) for each in self.inputs
+        ]
         if not all(each.count("size") for each in self.layers):
             raise InputError("the network has not been configured or trained")
         self.processed = [
             processed(Signal(source), each)
             for source, each in zip(self.sources, self.inputs, strict=True)
         ]
-        self.last_before = Source(self.layers[self.last].count("size"))
+        self.last_before = SignalSource(self.layers[self.last].count("size"))
         self.computed: dict[int, Signal | None] = {}
 
-    def network(self) -> Network:
+    def network(self) -> MatlabNetwork:
         layer, settings = self._layer(self.last), self.settings
         result = restored(layer, settings)
-        output = Source(settings.count("size"), ranges=_ranges(settings))
+        output = SignalSource(settings.count("size"), ranges=_ranges(settings))
         if self.net.numbers("layerConnect")[:, self.last].any():
             self.last_before.stands_for = processed(Signal(output), settings)
         is_open = "feedbackMode" in settings and settings.text("feedbackMode") == "open"
         for source in (*self.sources, output) if self.radial else ():
             source.ranges = None  # newrb leaves the defaults there
-        return Network(
+        return MatlabNetwork(
             self.sources,
             result,
             output,
@@ -122,7 +124,7 @@ class _Reader:
     def _links(self, i: int) -> Iterator[_Link]:
         for kind, matrices in (("input", "IW"), ("layer", "LW")):
             for j in map(int, np.flatnonzero(self.net.numbers(f"{kind}Connect")[i])):
-                settings = Record(self.net.cells(f"{kind}Weights")[i, j])
+                settings = Struct(self.net.cells(f"{kind}Weights")[i, j])
                 delays = tuple(map(int, settings.numbers("delays").flat))
                 weights = self.net.matrix(matrices, i, j)
                 if kind == "input" and not self.sources[j].size:
@@ -136,7 +138,7 @@ class _Reader:
                 yield _Link(signal.then(Taps(delays)), weights, settings.text("weightFcn"))
 
 
-def _ranges(port: Record) -> Array | None:
+def _ranges(port: Struct) -> Array | None:
     return port.numbers("range") if "range" in port else None
 
 

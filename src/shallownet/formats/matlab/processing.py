@@ -11,7 +11,7 @@ from shallownet.formats.matlab.signal import Keep, Rescale, Signal, positions, r
 from shallownet.functions import Activation, Encode, Function, SideBySide
 
 
-class Record:
+class Struct:
     """A MATLAB struct as SciPy reads it. Whole numbers arrive in the smallest type that fits."""
 
     def __init__(self, value: Any) -> None:
@@ -27,8 +27,8 @@ class Record:
             raise InputError(f"the network lacks the field {name}")
         return np.asarray(self._fields[name])
 
-    def records(self, name: str) -> list["Record"]:
-        return [Record(each) for each in self.cells(name).flat]
+    def records(self, name: str) -> list["Struct"]:
+        return [Struct(each) for each in self.cells(name).flat]
 
     def numbers(self, name: str) -> Array:
         return self.cells(name).astype(float)
@@ -48,7 +48,7 @@ class Record:
         return "".join(self.cells(name).flat)
 
 
-def processed(signal: Signal, port: Record) -> Signal:
+def processed(signal: Signal, port: Struct) -> Signal:
     for name, settings in _steps(port):
         if name in ("mapminmax", "mapstd"):
             signal = signal.then(_scaling(name, settings))
@@ -64,7 +64,7 @@ def processed(signal: Signal, port: Record) -> Signal:
     return signal
 
 
-def restored(signal: Signal, port: Record) -> Signal:
+def restored(signal: Signal, port: Struct) -> Signal:
     for name, settings in reversed(list(_steps(port))):
         if name in ("mapminmax", "mapstd"):
             signal = signal.then(_scaling(name, settings).inverse())
@@ -80,7 +80,7 @@ def restored(signal: Signal, port: Record) -> Signal:
     return signal
 
 
-def _steps(port: Record) -> Iterator[tuple[str, Record]]:
+def _steps(port: Struct) -> Iterator[tuple[str, Struct]]:
     """Those that change something. Networks from before 2007 have none."""
     if "processFcns" not in port or not port.count("size"):
         return
@@ -91,7 +91,7 @@ def _steps(port: Record) -> Iterator[tuple[str, Record]]:
             yield "".join(name), settings
 
 
-def _scaling(name: str, settings: Record) -> Rescale:
+def _scaling(name: str, settings: Struct) -> Rescale:
     """Older versions keep the statistics, and not the gain that follows from them."""
     column = settings.column
     base = column("ymin" if name == "mapminmax" else "ymean")
@@ -113,7 +113,7 @@ def _scaling(name: str, settings: Record) -> Rescale:
     return Rescale(center, wanted / spread, base)
 
 
-def _with_flags(signal: Signal, settings: Record) -> Signal:
+def _with_flags(signal: Signal, settings: Struct) -> Signal:
     """fixunknowns: a gap takes its row's mean, and below each row that had gaps in training
     comes a flag, which is 1 where the value is known."""
     means, unknown = settings.column("xmeans"), positions(settings.numbers("unknown"))

@@ -23,7 +23,7 @@ RECURRENT = "feedback from a hidden layer, as in layrecnet or elmannet, is not s
 
 
 @dataclass(eq=False)
-class Source:
+class SignalSource:
     """An input, or the past of the output. A .m file shows its size only by the use made of it.
 
     `ranges` are (size, 2). `stands_for` is for a layer that is read before it is computed.
@@ -64,7 +64,7 @@ class Stack(NamedTuple):
 class Signal:
     """Samples lie in columns while steps are taken; the input and the result may lie either way."""
 
-    step: Source | Stage | Rescale | Keep | Taps | Stack
+    step: SignalSource | Stage | Rescale | Keep | Taps | Stack
     parents: tuple["Signal", ...] = ()
     transposed: bool = False
 
@@ -106,7 +106,7 @@ class Signal:
         placement[np.arange(len(rows)), rows], bias[rows] = 1, 0
         return self.then(Affine(placement, bias))
 
-    def traced_back(self, layer: "Signal", output: Source) -> "Signal":
+    def traced_back(self, layer: "Signal", output: SignalSource) -> "Signal":
         """The layer's values, recovered from the output that this signal makes of them."""
         signal, recovered = self, Signal(output)
         while signal.step is not layer.step:
@@ -123,7 +123,7 @@ class Signal:
     def _require_size(self, size: int, at_least: bool = False) -> None:
         """Give the source its size, if nothing but scaling, selection and delays lies between."""
         match self.step:
-            case Source(size=0) as source:
+            case SignalSource(size=0) as source:
                 source.size = max(size, source.declared_size * at_least)
             case Keep(rows):
                 self.parents[0]._require_size(int(rows.max()) + 1, at_least=True)
@@ -134,7 +134,7 @@ class Signal:
 
 
 @dataclass(frozen=True)
-class Network:
+class MatlabNetwork:
     """What either kind of file holds.
 
     Attributes:
@@ -148,10 +148,10 @@ class Network:
         radial: whether its first weights are points among the inputs.
     """
 
-    inputs: list[Source]
+    inputs: list[SignalSource]
     result: Signal
-    output: Source
-    fed_back: Source | None = None
+    output: SignalSource
+    fed_back: SignalSource | None = None
     knows_feedback: bool = False
     lead: int = 0
     layers: tuple[int, ...] = ()

@@ -13,7 +13,7 @@ from shallownet.formats.matlab.signal import (
     Keep,
     Rescale,
     Signal,
-    Source,
+    SignalSource,
     Taps,
     positions,
     require_small,
@@ -59,12 +59,12 @@ class Tracer:
     def __init__(self, functions: dict[str, Definition]) -> None:
         self.functions = functions
         self.line = 1
-        self.shortened: set[Source] = set()
+        self.shortened: set[SignalSource] = set()
         self._statements = 0
-        self._read_early: dict[str, Source] = {}
+        self._read_early: dict[str, SignalSource] = {}
 
     def network(
-        self, main: Definition, inputs: list[Source], output: Source, delayed: bool
+        self, main: Definition, inputs: list[SignalSource], output: SignalSource, delayed: bool
     ) -> Signal:
         """The function's first result. With delays, `main` is one step, without its dimensions."""
         scope: Scope = dict(zip(main.parameters, map(Signal, inputs), strict=False))
@@ -135,7 +135,7 @@ class Tracer:
         if node.kind == "operator":
             return _operate(node.value, *operands)
         if isinstance(signal := scope.get(node.value), Signal):
-            if isinstance(signal.step, Source):
+            if isinstance(signal.step, SignalSource):
                 self.shortened.add(signal.step)
             return signal.then(Keep(_rows(operands)))
         if node.value == "taps" and "TS" in scope:
@@ -149,7 +149,7 @@ class Tracer:
             return _signal(scope[line]).then(taps)
         if not min(taps.delays):
             raise InputError(f"{line} is read before it is written")
-        return Signal(self._read_early.setdefault(line, Source())).then(taps)
+        return Signal(self._read_early.setdefault(line, SignalSource())).then(taps)
 
     def _call(self, name: str, arguments: list[Any]) -> Any:
         family = name.removesuffix("_apply").removesuffix("_reverse")

@@ -107,6 +107,13 @@ class Study:
         return claim.error if claim else None
 
     @property
+    def training_inputs(self) -> pd.DataFrame | None:
+        """The inputs of the rows that were fitted, on which an export is tried."""
+        if self.options.dynamic:
+            return None
+        return self.job.data.X.drop(index=[row - 1 for row in self.details.get("set_aside", ())])
+
+    @property
     def claim_summary(self) -> Summary | None:
         """The errors, the verdict and the decisions, as every interface shows them."""
         return None if self.model is None else Summary.of(self.model, self._undoable)

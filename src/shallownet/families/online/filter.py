@@ -69,6 +69,13 @@ class AdaptiveFilter(Regressor, ABC):
         return self._learned.model.finished()
 
     @property
+    def rough_model(self) -> Model:
+        deferred = self._learned.model
+        if deferred is not None and isinstance(deferred.calibrate, Calibration):
+            return deferred.calibrate.with_t_interval(deferred.rough)
+        return self.model_
+
+    @property
     def coef_(self) -> Array:
         check_is_fitted(self)
         return frozen(self._learned.stream.weights[:-1])

@@ -36,18 +36,21 @@ class Calibration:
         return cls(unfitted, data[np.sort(chosen)], len(data))
 
     def __call__(self, model: Model) -> Model:
+        rough, rows = self.with_t_interval(model), self.sample
+        return least_squares_intervals(rough, rows, rows.weights.mean(), self.unfitted)
+
+    def with_t_interval(self, model: Model) -> Model:
         rows, n = self.sample, self.n_rows
         rank, leverage = self._leverage()
         if n <= rank:
             return model
         residuals = rows.y - model.function(rows.X)
         noise = np.sqrt(rows.weights @ residuals**2 / rows.weights.sum() * n / (n - rank))
-        model = replace(
+        return replace(
             model,
             uncertainty=Uncertainty.of_least_squares(rows.X.shape[1], noise, n - rank, leverage),
             description=f"{model.description}\nResidual standard deviation: {noise[0]:.4g}.",
         )
-        return least_squares_intervals(model, rows, rows.weights.mean(), self.unfitted)
 
     def _leverage(self) -> tuple[int, Function]:
         """The number of independent weights, and x -> the line's variance over the noise's."""

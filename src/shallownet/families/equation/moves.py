@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shallownet.arrays import Array
-from shallownet.families.equation.forms import PLAIN, Form, tidied
+from shallownet.families.equation.forms import PLAIN, Form
 from shallownet.families.equation.library import SCREENED_ROWS, Columns, Library, Shape
 from shallownet.families.equation.scoring import Evaluation, Scored
 
@@ -261,68 +261,3 @@ def _with_shape(
     for coefficient, powers in inside:
         form = form.with_term(len(form.curves) - 1, rate * coefficient, powers, free=False)
     return form
-
-
-def variations(form: Form, library: Library, with_curves: bool = True) -> Iterator[Form]:
-    """Changes that can't be screened: a category for a term or none, and a curve around all."""
-    k = form.n_coefficients
-    for term in range(len(form.home)):
-        if form.free[term, 1:k].any():
-            plain = form.copy()
-            plain.values[term, 1:k], plain.free[term, 1:k] = 0.0, False
-            yield plain
-            continue
-        for levels in library.categories:
-            split = form.copy()
-            split.free[term, 0] = split.free[term, levels] = True
-            yield split
-    if not with_curves:
-        return
-    yield form
-    largest = np.abs(Evaluation(form, library.target.points).sums[0]).max()
-    for curve in "tanh", "asin":
-        if curve in library.curves:
-            yield form.nested(curve, 0.7 / largest)
-    if len(form.terms(0)) > 1:
-        yield loosened(form.nested(), library, inner_powers=True)
-        yield from _with_shared_exponential(form, library)
-
-
-def _with_shared_exponential(form: Form, library: Library) -> Iterator[Form]:
-    """p·exp(u) + q·f becomes p·exp(u) + q − q·exp(u), as when one state gives way to another."""
-    for bracket in np.flatnonzero(np.array(form.curves) == "exp"):
-        column, inside = form.column(bracket), form.values[form.members[bracket], form.inputs]
-        others = [term for term in form.terms(0) if not form.values[term, column]]
-        if 0 < len(others) < len(form.terms(0)):
-            shared, term = form.copy(), others[0]
-            shared.values[term, form.column(0) :] = 0.0
-            shared.values[term, form.inputs] *= ~inside.any(axis=0)
-            shared.free[term, form.n_coefficients :] = False
-            size = np.abs(Evaluation(shared, library.target.points).products[term]).mean()
-            shared.values[term, 0] = np.abs(library.target.y).mean() / size / 2
-            powers = shared.values[term, form.n_coefficients :].copy()
-            powers[column - form.n_coefficients] = 1.0
-            shared = shared.with_term(0, -shared.values[term, 0], powers, free=True)
-            for other in reversed(others[1:]):
-                shared = shared.without_term(other)
-            yield tidied(shared)
-
-
-def remnants(form: Form, library: Library, any_input: bool = False) -> Iterator[Form]:
-    """The formula without one of its brackets, terms or inputs.
-
-    An input that is in no bracket would come straight back, so it stays unless `any_input`.
-    """
-    factors = Evaluation(form, library.target.points).factors
-    for column in np.flatnonzero(form.values.any(axis=0)):
-        if column >= form.n_coefficients:
-            rest = form.copy()
-            typical = np.exp(form.values[:, column] * np.median(factors[column]))
-            rest.values[:, : form.n_coefficients] *= typical[:, None]
-            rest.free[:, 0] |= form.values[:, column] != 0
-            rest.values[:, column], rest.free[:, column] = 0.0, False
-            if any_input or column >= form.column(0) or form.values[form.home > 0, column].any():
-                yield tidied(rest)
-    for term, home in enumerate(form.home):
-        if len(form.terms(home)) > 1:
-            yield tidied(form.without_term(term))

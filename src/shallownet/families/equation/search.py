@@ -10,9 +10,10 @@ import numpy as np
 from shallownet import progress
 from shallownet.families.equation.forms import PLAIN, Form
 from shallownet.families.equation.library import Library
-from shallownet.families.equation.moves import Move, loosened, moves, remnants, variations
+from shallownet.families.equation.moves import Move, loosened, moves
 from shallownet.families.equation.scoring import Scored, fitted
 from shallownet.families.equation.shortening import shortened
+from shallownet.families.equation.variations import remnants, variations
 from shallownet.fitting.monitor import Deadline
 
 T = TypeVar("T")

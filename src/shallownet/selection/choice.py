@@ -101,6 +101,7 @@ class Chooser:
         simple = option.risk <= Risk.FEW_TERMS and (
             "logprice" in ABL or option.lead.candidate.transform == "none"
         )
+        simple &= option.lead.candidate.family != "equation"  # nor is a power law
         price = policy.PRICE_OF_SIMPLICITY if simple else policy.PRICE_OF_SMOOTHNESS
         return gap <= error and loss <= price**2 * least
 

@@ -37,6 +37,8 @@ def fit_equation(job: Job, given: EquationRegressor | None = None) -> Study:
         raise InputError("An equation is for one target. Name it with --target.")
     check_input_count(job.data.X.shape[1])
     job = _without_gaps(job)
+    if len(job.data.X) < _FOLDS:
+        raise InputError(f"An equation needs {_FOLDS} rows or more, not {len(job.data.X)}.")
     table, hints = coded_table(job, job.weights), replace(hints_of(job), fixed_inputs=True)
     # The search runs in Python, where threads would only wait for each other.
     auto.set_params(settings=None, cv=_FOLDS, n_jobs=1)

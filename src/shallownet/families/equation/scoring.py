@@ -19,6 +19,8 @@ _NEARLY_ZERO = 1e-100  # stands for 0, so that every factor has a logarithm
 _EXACT = 1e-8  # residuals below this share of the target's spread count as none
 _NOISE_SCALES = 6  # between relative and absolute noise
 _SETTLED = 0.02  # a step that gains less log-likelihood than this ends a fit
+_LEAST_SLACK = 0.5  # so that a handful of exact rows can still show their law
+_TRIAL_STEPS = 3  # a fit this short is only a trial, and need not be redone on a better scale
 _LARGEST_POWER = 80.0  # beyond it, a power is only imitating a step
 
 
@@ -154,8 +156,8 @@ class Target:
         residuals = np.arcsinh(predicted / self.scales[:, None]) - self.compressed
         squares = residuals**2 @ self.root_weights**2 + self.least_squares
         # Few rows to a parameter flatter a fit, as in Hurvich and Tsai's corrected AIC.
-        slack = n - n_parameters - 2
-        flattery = n_parameters * (n_parameters + 1) / slack if slack > 0 else np.inf
+        slack = max(n - n_parameters - 2, _LEAST_SLACK)
+        flattery = n_parameters * (n_parameters + 1) / slack if n > n_parameters else np.inf
         misfits = n / 2 * np.log(squares) + self._stretch + flattery * (n_parameters > 1)
         return np.where(np.isnan(misfits), np.inf, misfits)
 
@@ -256,6 +258,13 @@ class FormProblem:
 
 def fitted(form: Form, target: Target, scale: int, max_steps: int) -> Scored:
     """The form after Levenberg-Marquardt from its own values, with the scale that suits it."""
+    fit = _descended(form, target, scale, max_steps)
+    if fit.scale != scale and max_steps > _TRIAL_STEPS:
+        return _descended(fit.form, target, fit.scale, max_steps)
+    return fit
+
+
+def _descended(form: Form, target: Target, scale: int, max_steps: int) -> Scored:
     problem = FormProblem(form, target, scale)
     theta = problem.start
     residuals = problem.evaluated(theta)[1]

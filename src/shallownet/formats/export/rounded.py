@@ -223,7 +223,7 @@ def _tidied(node: Call, args: list[Node]) -> Node:
     """Without factors and powers of 1, and with a - b for a + -b. Fractions stay as they are."""
     if node.op in ("+", "-") and (positive := _without_sign(args[1])) is not None:
         return Call("-" if node.op == "+" else "+", (args[0], positive))
-    if node.op != "neg" and all(arg.constant is not None for arg in args):
+    if node.op != "neg" and all(arg.constant for arg in args):
         return Call(node.op, tuple(args))
     return simplified(node.op, *args)
 

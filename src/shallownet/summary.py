@@ -239,7 +239,7 @@ class Summary:
 
 def leaderboard_table(board: pd.DataFrame | None, classify: bool) -> TextTable | None:
     """The candidates with their errors, written as in the headline. None if there was no choice."""
-    if board is None or board["model"].nunique() < 2:
+    if board is None or ("model" in board and board["model"].nunique() < 2):
         return None
     metric = "error_rate" if classify else "rmse"
     board = board[sorted(board, key=lambda name: name != "target")].copy()

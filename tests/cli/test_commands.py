@@ -114,7 +114,7 @@ def test_weights_count_in_every_error_shown(run, tmp_path):
     error = result["held_out_error"]
     assert result["rows"] == 60
     assert error == pytest.approx(0.1 * 2**0.5, rel=0.3)
-    assert f"{error:.3g} held out" in result["verdict_text"]
+    assert any(f"{error:.3g} held out" in check["text"] for check in result["checks"])
     assert (tmp_path / "r.html").read_text(encoding="utf-8").count(f">{error:.4g}<") == 2
 
 

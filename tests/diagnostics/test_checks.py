@@ -10,7 +10,7 @@ from sklearn.metrics import root_mean_squared_error as rmse
 import shallownet as sn
 from shallownet.validation.verdict import LABELS, Check, TargetVerdict
 
-CHEAP = ["constant", "linear", "poly"]
+CHEAP = sn.AutoFitRegressor(["constant", "linear", "poly"])
 
 
 def results(study):

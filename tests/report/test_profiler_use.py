@@ -70,10 +70,11 @@ def test_typing_keys_and_back(open_report, study):
 def test_units_verdicts_phone_dark_and_print(open_report, study):
     page = open_report(study)
     claim, rows = study.model.assessment, page.locator("#verdict tbody tr")
-    for k, name in enumerate(["heat (W)", "mass (g)"]):
+    for k, (name, unit) in enumerate([("heat", "W"), ("mass", "g")]):
         cells = rows.nth(k).locator("td").all_inner_texts()
         assert (cells[0], cells[-1]) == (name, claim.verdicts[k])
-        assert float(cells[1]) == pytest.approx(claim.errors[k], rel=1e-3)
+        assert cells[1].endswith(unit)
+        assert float(cells[1].removesuffix(f" {unit}")) == pytest.approx(claim.errors[k], rel=1e-3)
     assert page.locator(".scores p").count() == 0  # watts and grams have no common error
     assert page.inner_text("#unit") == "W" and "rows" in page.inner_text("#question")
     assert page.locator(".names span").all_inner_texts() == LONG

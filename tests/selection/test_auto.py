@@ -130,3 +130,10 @@ def test_a_few_large_batches_leave_room_for_large_models():
     y = 1.0 * (X[:, 0] > 0.2) + 0.1 * rng.normal(size=700)
     fit = sn.AutoFitRegressor(["linear", "trees"], random_state=0)
     assert fit.fit(X, y, groups=np.arange(700) % 7).error_ < 0.15
+
+
+def test_without_noise_the_stated_error_is_that_of_the_saved_model():
+    X, y = sn.datasets.make_peaks(random_state=0)
+    fresh, truth = sn.datasets.make_peaks(random_state=1)
+    fit = sn.AutoFitRegressor(["linear", "rbf"], random_state=0).fit(X, y)
+    assert 1 / 3 < fit.error_ / rmse(truth, fit.predict(fresh)) < 3

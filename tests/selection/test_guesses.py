@@ -8,7 +8,7 @@ from sklearn.metrics import root_mean_squared_error as rmse
 import shallownet as sn
 from benchmarks import disguises
 
-CHEAP = ["linear", "poly", "rbf"]
+CHEAP = sn.AutoFitRegressor(["linear", "poly", "rbf"])
 
 
 def kinds(study):
@@ -52,7 +52,7 @@ def test_a_rare_class_far_from_the_others_stays(data_dir, two_classes):
     (failed,) = table.state[table.vibration > 14].unique()
     if two_classes:
         table["state"] = table.state.where(table.state == failed, "ok")
-    study = sn.fit(table, model=["logistic", "trees"])
+    study = sn.fit(table, model=sn.AutoFitClassifier(["logistic", "trees"]))
     assert study.n_rows == len(table)
     new = pd.DataFrame({"vibration": [16, 20, 24], "temp": 63.0})
     assert (study.model.predict(new) == failed).all()
@@ -96,3 +96,8 @@ def test_a_formula_sets_a_slip_aside_and_counts_it_beside_the_headline():
     assert study.estimator.params_ == pytest.approx({"a": 4, "k": 0.7}, rel=0.02)
     assert [decision.rows for decision in study.decisions] == [(18,)]
     assert "with 1 more set aside" in study.text()
+
+
+@pytest.mark.parametrize("name", ["concrete", "yacht", "airfoil", "energy"])
+def test_published_experiments_in_their_own_order_are_no_series(data_dir, name):
+    assert not kinds(sn.fit(data_dir / "tables" / f"{name}.csv", model="linear"))

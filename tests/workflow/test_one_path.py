@@ -9,7 +9,7 @@ import shallownet as sn
 from shallownet.formats.export import footprint
 from shallownet.report.ranking import ranking
 
-CHEAP = ["constant", "linear", "poly"]
+CHEAP = sn.AutoFitRegressor(["constant", "linear", "poly"])
 WAYS = {
     "automatic": {"model": CHEAP},
     "estimator": {"model": sn.LeastSquares()},
@@ -60,19 +60,22 @@ def categories(rng):
 
 
 def streamed(rng):
-    return plane(rng, 5000), plane(rng, 3000), {"stream": True}
+    return plane(rng, 5000), plane(rng, 3000), {}
 
 
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("case", [groups, order, weights, several_targets, categories, streamed])
-def test_the_claim_holds_on_fresh_rows(case, way, tmp_path):
+def test_the_claim_holds_on_fresh_rows(case, way, tmp_path, monkeypatch):
+    if case is streamed:
+        monkeypatch.setattr("shallownet.tables.blocks.LONG_ROWS", 1000)
+        monkeypatch.setattr("shallownet.selection.policy.COMPARISON_ROWS", 1000)
     rows, fresh, options = case(np.random.default_rng(0))
     options = {"target": "y"} | WAYS[way] | options
     if case is categories and way == "formula":
         options["formula"] = "y ~ p[kind] + q*a + r*b"
     rows.to_parquet(path := tmp_path / "rows.parquet")
-    if way == "formula" and case in (several_targets, streamed):
-        with pytest.raises(sn.InputError, match=r"--target|--stream"):
+    if way == "formula" and case is several_targets:
+        with pytest.raises(sn.InputError, match="predicts 'y' alone"):
             sn.fit(path, **options)
         return
     study = sn.fit(path, out=tmp_path / "m.json", **options)
@@ -117,7 +120,7 @@ def test_the_saved_model_keeps_to_its_budget_with_many_groups():
     rng = np.random.default_rng(0)
     table, batch = plane(rng, 900), np.repeat(np.arange(300), 3)
     table = table.assign(y=table.y + rng.normal(size=300)[batch], batch=[f"B{b}" for b in batch])
-    study = sn.fit(table, target="y", model=CHEAP, max_bytes=600)
+    study = sn.fit(table, target="y", model="poly", max_bytes=600)
     assert footprint(study.model.function) <= 600
 
 

@@ -1,7 +1,6 @@
 """What a family offers to the automatic choice."""
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
@@ -61,8 +60,6 @@ class Candidate:
         quick: settings for the fits on folds, which should be cheaper than the final one.
         tuned: from a fitted estimator, the settings that spare other fits the tuning.
         thorough: settings in place of `quick` for data with little noise, or given True, none.
-        resumed: settings with which its fits on the folds go on briefly with all rows, if their
-            mean is then as good as a new fit.
         known_form: whether it is least squares on fixed terms, with the textbook's intervals.
         knows_gaps: whether its own intervals widen where rows are sparse.
         transform: the scale on which it fits the target.
@@ -80,7 +77,6 @@ class Candidate:
     quick: dict[str, Any] = field(default_factory=dict)
     tuned: Callable[[Any], dict[str, Any]] | None = None
     thorough: Callable[[bool], dict[str, Any]] | None = None
-    resumed: dict[str, Any] | None = None
     known_form: bool = False
     knows_gaps: bool = False
     transform: str = "none"
@@ -92,11 +88,9 @@ class Candidate:
         rows: Array | slice,
         settings: dict[str, Any],
         deadline: Deadline,
-        start: Fitted | None = None,
     ) -> Fitted:
-        """A fit to these rows with these settings, afresh or going on from `start`."""
-        estimator = clone(self.estimator) if start is None else copy(start.estimator)
-        estimator.set_params(**settings)
+        """A fit to these rows with these settings."""
+        estimator = clone(self.estimator).set_params(**settings)
         if deadline.seconds is not None and "max_time" in estimator.get_params():
             estimator.set_params(max_time=max(deadline.remaining, _LEAST_SECONDS))
         return self._fit(estimator, table, rows)

@@ -85,7 +85,7 @@ def candidates_for(rules: RaceRules, size: TableSize) -> list[Candidate]:
     found = [c for f in families for c in f.candidates(size, rules.settings.get(f.name, {}))]
     if rules.streamed or rules.max_bytes:
         kept = [c for c in found if not (c.blends and not c.costly)]
-        found = [replace(c, inputs="plain", blends=False, resumed=None) for c in kept]
+        found = [replace(c, inputs="plain", blends=False) for c in kept]
     return [_seeded(candidate, rules) for candidate in found]
 
 

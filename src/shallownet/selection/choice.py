@@ -7,7 +7,6 @@ import numpy as np
 from shallownet.arrays import Array
 from shallownet.families.candidate import Risk
 from shallownet.selection import policy
-from shallownet.selection.policy import ABL
 from shallownet.selection.race import Entry, Race
 from shallownet.selection.scoring import Scorer
 from shallownet.validation.drift import inputs_drift
@@ -46,17 +45,7 @@ class Chooser:
         self._lead = policy.LEAD_UNDER_DRIFT if inputs_drift(race.table.data) else 1.0
         options = [*self.singles.values(), *_blends(self.singles, scorer)]
         self._loss = {option: self._expected_loss(option) for option in options}
-        if "lucky" not in ABL:
-            blends = {o.risk: o for o in options if len(o.members) > 1}
-
-            def lucky(o):
-                b = blends.get(o.risk)
-                if len(o.members) > 1 or b is None or not o.lead.candidate.blends:
-                    return False
-                gap, error = scorer.gap(b.outputs, o.outputs)
-                return gap <= 2 * error and self._loss[b] < policy.NEAR_EQUAL * self._loss[o]
-
-            options = [o for o in options if not lucky(o)]
+        options = [option for option in options if not self._beats_its_blend_by_luck(option)]
         self.best = min(options, key=self._loss.__getitem__)
         as_good = [option for option in options if self._is_as_good(option)]
         least_risk = min(option.risk for option in as_good)
@@ -88,6 +77,17 @@ class Chooser:
         parts = sum(share * self._erratic[entry] for entry, share in option.members.items())
         return policy.BETWEEN_LEVELS * float(np.mean(np.sum((parts / self.scorer.scale) ** 2, 1)))
 
+    def _beats_its_blend_by_luck(self, option: Choice) -> bool:
+        """The best of several members looks better than it is, and their mean does not."""
+        if len(option.members) > 1 or not option.lead.candidate.blends:
+            return False
+        for blend, loss in self._loss.items():
+            if len(blend.members) > 1 and blend.risk == option.risk:
+                gap, error = self.scorer.gap(blend.outputs, option.outputs)
+                if gap <= 2 * error and loss < policy.LUCKY_LEAD * self._loss[option]:
+                    return True
+        return False
+
     def _is_as_good(self, option: Choice) -> bool:
         gap, error = self.scorer.gap(option.outputs, self.best.outputs)
         loss, least = self._loss[option], self._loss[self.best]
@@ -97,10 +97,7 @@ class Chooser:
             # On later rows doubt counts double, and a line's price has no cap.
             lead = self._lead if option.risk == Risk.LINEAR else 1.0
             return gap <= 2 * error or lead * loss <= least
-        # On a log scale even a line grows without bound, so it is worth no price.
-        simple = option.risk <= Risk.FEW_TERMS and (
-            "logprice" in ABL or option.lead.candidate.transform == "none"
-        )
+        simple = option.risk <= Risk.FEW_TERMS
         price = policy.PRICE_OF_SIMPLICITY if simple else policy.PRICE_OF_SMOOTHNESS
         return gap <= error and loss <= price**2 * least
 
@@ -123,7 +120,7 @@ def _blends(singles: dict[Entry, Choice], scorer: Scorer) -> list[Choice]:
     limit = policy.WORST_MEMBER * min(losses.values())
     members = [entry for entry in singles if entry.candidate.blends and losses[entry] <= limit]
     smooth = [entry for entry in members if entry.candidate.risk < Risk.STEPS]
-    pools = [smooth, members] if len(smooth) < len(members) and "smooth" not in ABL else [members]
+    pools = [smooth, members] if len(smooth) < len(members) else [members]
     return [_blend(pool, scorer) for pool in pools if len(pool) > 1]
 
 

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from shallownet import progress
+from shallownet.diagnostics.record import errors_by_target
 from shallownet.errors import notice
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.coding import described
@@ -18,7 +19,6 @@ from shallownet.functions.assessment import LIKE_ROWS
 from shallownet.functions.combinators import summed
 from shallownet.selection import policy
 from shallownet.selection.choice import Choice
-from shallownet.selection.policy import ABL
 from shallownet.selection.race import Entry, OverBudget, Race, require_within
 from shallownet.validation import plan
 from shallownet.validation.calibrator import calibrated, calibration_rows, least_squares_intervals
@@ -38,12 +38,8 @@ def final_fit(race: Race, choice: Choice, table: CodedTable, deadline: Deadline)
     lead, fitted = choice.lead.candidate, fits[0]
     # A blend takes its leverage from a leading RBF network, which knows where rows are sparse.
     # Nets on the folds say little of the final committee's disagreement.
-    shaped = lead.knows_gaps if len(fits) > 1 else not lead.resumed
-    rough = (
-        fitted.model.uncertainty
-        if shaped and "shaped" not in ABL or lead.known_form and len(fits) == 1
-        else None
-    )
+    shaped = lead.knows_gaps if len(fits) > 1 else not lead.thorough
+    rough = fitted.model.uncertainty if shaped else None
     if len(fits) > 1:
         lines = [f"A blend of {len(fits)} models:"]
         for (entry, share), fit in zip(choice.members.items(), fits, strict=True):
@@ -53,6 +49,29 @@ def final_fit(race: Race, choice: Choice, table: CodedTable, deadline: Deadline)
         fitted = Fitted(estimators, model)
     inputs = described(table.inputs, table.data)
     return replace(fitted, model=replace(fitted.model, inputs=inputs, uncertainty=rough))
+
+
+def as_final(race: Race, choice: Choice, fitted: Fitted) -> Choice:
+    """The choice with held-out outputs that describe its final fit.
+
+    With next to no noise, a network's error is set by how far it is trained, and the final fit goes
+    much further than those on the folds. Their errors are then scaled to its own held-out error.
+    """
+    scorer, own = race.scorer(), getattr(fitted.estimator, "held_out_rmse_", None)
+    comparable = (
+        choice.lead.candidate.transform == "none" and plan.question(scorer.data) == LIKE_ROWS
+    )
+    enough_rows = scorer.n_units >= policy.ENOUGH_TO_ESTIMATE
+    if (
+        own is None
+        or not (comparable and enough_rows)
+        or scorer.loss(choice.outputs) > policy.PRECISE
+    ):
+        return choice
+    residuals = choice.outputs - scorer.data.y
+    gain = own / (errors_by_target(scorer.data, choice.outputs, False) + 1e-300)
+    gain = np.where(gain < policy.CLEARLY_FURTHER, gain, 1.0)
+    return replace(choice, outputs=scorer.data.y + gain * residuals)
 
 
 def calibrated_on_folds(fitted: Fitted, race: Race, choice: Choice) -> Model:
@@ -103,20 +122,8 @@ def _member(
 ) -> Fitted:
     candidate = entry.candidate
     first_fold: Fitted = entry.fits[0].fitted
-    whole = len(table) == len(race.table)
-    resumes = share < policy.LEADING_WEIGHT and candidate.resumed is not None
-    if (
-        resumes
-        and whole
-        and table.data.order is None
-        and len(entry.fits) > 2
-        and "resume" not in ABL
-    ):
-        return _mean_of_resumed(entry, table, race.rules.n_jobs, deadline)
-    noisy = race.least_loss([entry]) > policy.PRECISE or "noisy" in ABL
-    reuse = resumes or (
-        candidate.tuned is not None and whole and noisy and share < 1 and "reuse" not in ABL
-    )
+    is_minor = share < policy.LEADING_WEIGHT and len(table) == len(race.table)
+    reuse = is_minor and race.unexplained([entry]) > policy.SLOW_TO_LEARN
     if deadline.check() is None:
         # Where it outgrows the budget, the first fold's model has kept to it.
         with suppress(OverBudget), progress.stage(f"{entry.name} on all rows", 0, 1):
@@ -129,34 +136,6 @@ def _member(
     if deadline.check() is not None:
         notice("There was no time to refit on all rows: the model is that of the first fold.")
     return first_fold
-
-
-def _mean_of_resumed(
-    entry: Entry, table: CodedTable, n_jobs: int | None, deadline: Deadline
-) -> Fitted:
-    """The fits on the folds, each trained a little further on all the rows."""
-    data, candidate = table.data, entry.candidate
-
-    def error(fitted: Fitted) -> float:
-        return float(data.weights @ ((fitted.outputs(table) - data.y) ** 2).sum(axis=1))
-
-    def resumed(earlier: Fitted) -> Fitted:
-        # It can't go on with a class that its fold lacked.
-        if (
-            deadline.check()
-            or len(getattr(earlier.estimator, "classes_", data.y.T)) < data.y.shape[1]
-        ):
-            return earlier
-        later = candidate.train(table, slice(None), candidate.resumed or {}, deadline, earlier)
-        # It starts afresh if an input was constant on its fold, and a few steps are then too few.
-        return min(later, earlier, key=error)
-
-    with progress.stage(f"{entry.name} on all rows", 0, 1):
-        fits = side_by_side([partial(resumed, fit.fitted) for fit in entry.fits[:10]], n_jobs)
-    first = fits[0].model.description
-    text = f"The mean of {len(fits)} fits, each {first[0].lower()}{first[1:]}"
-    model = _mean([fit.model for fit in fits], [1 / len(fits)] * len(fits), text)
-    return replace(fits[0], model=model)
 
 
 def _beats_first_fold(race: Race, entry: Entry, fitted: Fitted) -> bool:

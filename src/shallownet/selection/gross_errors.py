@@ -157,9 +157,19 @@ def _on_the_better_scale(table: CodedTable, trusted: Array) -> tuple[CodedTable,
     if y.shape[1] > 1 or not 0 < 3 * low < high:
         return table, False
     logs = table.with_data(y=np.log(np.maximum(y, low * 1e-9)))
-    plain = np.median(np.abs(pilot(table, trusted).residuals))
-    relative = np.median(np.abs(pilot(logs, trusted & (y[:, 0] > 0)).residuals))
-    return (logs, True) if relative * np.median(y) < plain else (table, False)
+    positive = trusted & (y[:, 0] > 0)
+    plain, relative = (
+        _usual_size(pilot(rows, positive).residuals[positive]) for rows in (table, logs)
+    )
+    # By likelihood, in which the logarithm's errors count at the target's geometric mean.
+    is_better = relative * np.exp(logs.data.y[positive].mean()) < plain
+    return (logs, True) if is_better else (table, False)
+
+
+def _usual_size(residuals: Array) -> float:
+    """The mean size, with the largest few cut down, since they may be the slips."""
+    sizes = np.abs(residuals)
+    return float(np.minimum(sizes, np.quantile(sizes, 0.95)).mean())
 
 
 def _wild_targets(table: CodedTable) -> list[FarValue]:

@@ -36,7 +36,7 @@ def record_of(
     record = FitRecord(
         table,
         held_out,
-        as_used(comparison, model, comparison.outputs),
+        as_used(comparison, model, comparison.final_outputs(fits)),
         guesses(table.data, comparison.folds),
         seen,
         Fitted(None, model).outputs(table, seen),

@@ -41,7 +41,6 @@ class WithOffsets(Candidate):
             name=f"{candidate.name} + offsets",
             known_form=False,
             knows_gaps=False,
-            resumed=None,
         )
 
     def _fit(self, estimator: Any, table: CodedTable, rows: Array | slice) -> Fitted:

@@ -24,7 +24,7 @@ def leaderboard(race: Race, chooser: Chooser | None = None) -> pd.DataFrame:
         status, note = entry.status, ""
         if entry in members:
             status = "chosen" if len(members) == 1 else "in the blend"
-        if chooser is not None and error < to_beat:
+        elif chooser is not None and error < to_beat:
             note = (
                 chooser.why_not(entry) if entry in chooser.singles else "was behind on those folds"
             )

@@ -1,9 +1,5 @@
 """How much the automatic choice tries, and what it takes for a riskier model to win."""
 
-import os
-
-ABL = set(os.environ.get("ABL", "").split(","))
-
 #: Models are compared on a sample of at most so many rows.
 COMPARISON_ROWS = 20_000
 #: Held-out rows that are enough to state one model's error.
@@ -33,7 +29,8 @@ LEAD_OF_MANY_TERMS = 0.7
 LEAD_UNDER_DRIFT = 0.6
 #: The share of new rows that is taken to lie between the levels of an input that has few.
 BETWEEN_LEVELS = 0.02
-NEAR_EQUAL = 1.25
+#: A member that beats its own blend by chance is passed over, up to this ratio of squared errors.
+LUCKY_LEAD = 1.25
 
 # Squared errors, as shares of the target's variance.
 EXACT = 1e-18  # rounding
@@ -41,8 +38,7 @@ SOLVED = 1e-13  # beyond improving
 NOISE_FREE = 2e-5
 PRECISE = 2e-3  # next to no noise
 LITTLE_NOISE = 0.07  # so little that longer training pays
-STALLED, SAME_ERROR, OUT_OF_REACH = 0.03, 0.15, 3.0
-SLOW_TO_LEARN = 0.04  # with less, a committee for all rows beats the folds' nets by far
+SLOW_TO_LEARN = 0.04  # with less, a full fit beats one with the folds' settings by far
 
 #: A candidate is clearly behind the best by so many standard errors,
 BEHIND_ERRORS = 1.5
@@ -52,8 +48,6 @@ BEHIND_AT_FIRST = 0.4
 BEHIND = 0.1
 #: It then drops out, if it would have less than this weight in a blend.
 USELESS_WEIGHT = 0.06
-#: So far behind, it drops out whatever its weight.
-FAR_BEHIND = 3.0
 #: Fewer held-out rows drop only a hopeless candidate, which is so far behind.
 FEWEST_TO_DROP = 60
 HOPELESS = 100.0
@@ -65,10 +59,10 @@ FEWEST_TO_BLEND = 40  # held-out rows
 LEAST_PULL = 0.03
 PULL_IN_ROWS = 20
 RESAMPLES = 12
-#: A member with this much of the weight gets a full fit, even if its folds' fits could be resumed.
+#: A member with this much of the weight gets a full fit. A lighter one keeps its folds' settings.
 LEADING_WEIGHT = 0.6
+#: The final fit is stated by its own test if that gives less than this share of the folds' RMSE.
+CLEARLY_FURTHER = 0.7
 
 #: The log likelihood that a transform of the target must gain.
 EVIDENCE_FOR_TRANSFORM = 5.0
-#: How many times the squared error of the cheap candidates it may cost.
-PRICE_OF_TRANSFORM = 1.5

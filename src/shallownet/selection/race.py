@@ -16,7 +16,6 @@ from shallownet.families.table.fit import Fitted
 from shallownet.fitting.monitor import Deadline
 from shallownet.selection import policy
 from shallownet.selection.candidates import RaceRules
-from shallownet.selection.policy import ABL
 from shallownet.selection.scoring import Scorer
 from shallownet.validation import plan
 from shallownet.validation.cross_validation import FoldFit, Learner, Trial, cross_validate
@@ -84,6 +83,11 @@ class Race:
             return np.inf
         scorer = self.scorer()
         return min(scorer.loss(entry.outputs(scorer.n_folds)) for entry in entries)
+
+    def unexplained(self, entries: list[Entry]) -> float:
+        """The best one's loss, as a share of that of guessing the mean or the classes' shares."""
+        variance = self.table.data.y.var(axis=0).sum() if self.table.classify else 1.0
+        return float(self.least_loss(entries) / variance)
 
     def folds_for(self, enough: int) -> int:
         """How many folds it takes to hold out so many rows. A series needs all its stretches."""
@@ -169,11 +173,8 @@ class Race:
             gap, error = scorer.gap(outputs[entry], best)
             behind = gap / (scorer.loss(best) + policy.EXACT)
             clearly = behind > margin and gap > policy.BEHIND_ERRORS * error
-            if "many_drop" not in ABL:
-                clearly |= entry.candidate.risk == Risk.MANY_TERMS and gap > 0
-            useless = (
-                clearly and weight.get(entry, 0.0) < policy.USELESS_WEIGHT
-            ) or behind > policy.FAR_BEHIND
+            clearly |= entry.candidate.risk == Risk.MANY_TERMS and gap > 0
+            useless = clearly and weight.get(entry, 0.0) < policy.USELESS_WEIGHT
             if behind > policy.HOPELESS or (useless and len(scorer.rows) >= policy.FEWEST_TO_DROP):
                 entry.status = DROPPED
 

@@ -1,9 +1,6 @@
 """The course of a race: cheap candidates first, which show what the costly ones must do."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from shallownet import progress
 from shallownet.errors import InputError
@@ -13,7 +10,6 @@ from shallownet.fitting.monitor import Deadline
 from shallownet.selection import policy
 from shallownet.selection.candidates import baseline, candidates_for, on_scale, size_of
 from shallownet.selection.leaderboard import leaderboard
-from shallownet.selection.policy import ABL
 from shallownet.selection.race import Entry, OverBudget, Race
 
 
@@ -88,21 +84,13 @@ def _solved(race: Race) -> bool:
 
 
 def _best_scale(race: Race, scales: list[str]) -> str:
-    """A transform must make the errors more even, without making the cheap fits worse."""
+    """A transform must make the errors clearly more even."""
     if len(scales) == 1:
         return scales[0]
     scorer, scale = race.scorer(), scales[1]
     outputs = min((entry.outputs(scorer.n_folds) for entry in race.running), key=scorer.loss)
     before, after = (transforms.misfit(name, scorer.data.y, outputs) for name in scales)
-    if (before - after) * scorer.n_units <= policy.EVIDENCE_FOR_TRANSFORM:
-        return "none"
-    if not any(entry.candidate.transform == scale for entry in race.entries):
-        return scale
-    plain, scaled = (
-        race.least_loss([entry for entry in race.running if entry.candidate.transform == name])
-        for name in scales
-    )
-    return scale if scaled <= policy.PRICE_OF_TRANSFORM * plain else "none"
+    return scale if (before - after) * scorer.n_units > policy.EVIDENCE_FOR_TRANSFORM else "none"
 
 
 def _train_longer(race: Race, n_folds: int, deadline: Deadline) -> int:
@@ -111,29 +99,14 @@ def _train_longer(race: Race, n_folds: int, deadline: Deadline) -> int:
     Returns the folds that are worth running: no further ones if they are slow, and the final fit
     will start afresh.
     """
-    best = race.least_loss(race.contenders)
-    if not policy.SOLVED < best < policy.LITTLE_NOISE or "longer" in ABL:
+    best = race.unexplained(race.contenders)
+    if not policy.SOLVED < best < policy.LITTLE_NOISE:
         return n_folds
-    for entry in [entry for entry in race.entries if entry.candidate.thorough and entry.fits]:
-        count = min(len(entry.fits), race.n_folds)
-        own = race.scorer(count).loss(entry.outputs(count))
-        hopeless = best > policy.PRECISE and own > policy.OUT_OF_REACH * best
-        if hopeless or _at_the_noise(race, entry, own) or deadline.check():
+    for entry in list(race.entries):
+        if (thorough := entry.candidate.thorough) is None or not entry.fits or deadline.check():
             continue
-        candidate = entry.candidate
-        assert candidate.thorough is not None
-        settings = candidate.thorough(best < policy.NOISE_FREE)
         if best < policy.SLOW_TO_LEARN:
-            candidate, n_folds = replace(candidate, resumed=None), race.n_folds
-        race.succeed(entry, race.entry(candidate, settings), n_folds, deadline)
+            n_folds = race.n_folds
+        longer = race.entry(entry.candidate, thorough(best < policy.NOISE_FREE))
+        race.succeed(entry, longer, n_folds, deadline)
     return n_folds
-
-
-def _at_the_noise(race: Race, entry: Entry, own: float) -> bool:
-    """Whether its training has stalled, at the error that the other smooth models end at too."""
-    if "at_noise" in ABL:
-        return False
-    losses = entry.fits[0].fitted.estimator.history_["loss"]
-    peers = [e for e in race.running if e.candidate.knows_gaps]
-    stalled = losses[-1] > (1 - policy.STALLED) * losses[len(losses) // 2]
-    return bool(stalled and abs(np.log(own / race.least_loss(peers) + 1e-300)) < policy.SAME_ERROR)

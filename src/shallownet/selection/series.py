@@ -18,7 +18,8 @@ _STRETCHES = 6  # a long table is tested on so many, spread over its length
 _FOLDS = 4
 _BLOCKS = 12
 _NOISE_FREE = 1e-5  # of the target's variance: what a model leaves is then its own error
-_REGULAR = 0.7  # the share of a planned input's steps that repeat the step before
+_REGULAR = 0.7  # the share of a swept input's steps that repeat the step before
+_HELD = 0.5  # the share of the steps in which a held input stays as it is
 
 
 def drift(table: CodedTable, times: Array, deadline: Deadline) -> float:
@@ -65,6 +66,7 @@ def _is_planned(X: Array) -> bool:
         if not steps.any():
             continue
         regular = np.abs(np.diff(steps)) <= 0.01 * np.median(np.abs(steps[steps != 0]))
-        if (steps >= 0).all() or (steps <= 0).all() or regular.sum() > _REGULAR * len(steps):
+        is_sorted = (steps >= 0).all() or (steps <= 0).all()
+        if is_sorted or np.mean(steps == 0) > _HELD or regular.sum() > _REGULAR * len(steps):
             return True
     return False

@@ -238,11 +238,17 @@ class TableFit:
         """`other` is the second comparison's record, or else `record` again."""
         errors, question = record.errors(record.outputs), plan.question(record.table.data)
         reason = self.survey.reason(question)
-        if pooled(errors) > 1.05 * pooled(tested := record.errors(self._headline.outputs)):
-            figure = f"from the {tested[0]:.4g} of the tests " if len(tested) == 1 else ""
+        tested = record.errors(self._headline.outputs)
+        figure = f"from the {tested[0]:.4g} of the tests " if len(tested) == 1 else ""
+        if pooled(errors) > 1.05 * pooled(tested):
             reason += (
                 f" They drift, so it is raised {figure}to what another "
                 f"{HORIZON * len(record.table):,.0f} rows should bring."
+            )
+        elif question == LIKE_ROWS and (errors < 0.95 * tested).any():
+            reason += (
+                f" The saved model was trained further, so it is lowered {figure}to that on rows "
+                "which this model held out itself."
             )
         second = None if other is record else other.errors(other.outputs)
         if second is None and question != LIKE_ROWS and deadline.check() is None:

@@ -166,7 +166,13 @@ class _Numbers:
                     windows[j] = window
             if not windows or 2 * len(windows) < n_numbers:
                 return None
-            return self._chance_of(windows, row, rows, is_total)
+            if statistics is _SUMS and not is_total:  # a value that recurs needs no explanation
+                windows = {
+                    j: w
+                    for j, w in windows.items()
+                    if self.array(j)[row] not in self.array(j)[rows]
+                }
+            return self._chance_of(windows, row, rows, is_total) if windows else 1.0
 
     def array(self, j: int) -> Array:
         if j not in self.arrays:

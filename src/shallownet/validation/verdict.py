@@ -75,7 +75,7 @@ class TargetVerdict:
         skipped = [check.name for check in self.checks if check.result == NOT_RUN]
         if not faults:
             sentences += [c.text for c in self.checks if (c.name, c.result) == (EXPLAINED, PASSED)]
-            sentences.append(f"Checks passed: {', '.join(passed)}.")
+            sentences.append(f"It passed the checks for {', '.join(passed)}.")
         if skipped and not faults:
             sentences.append(f"Not checked: {', '.join(skipped)}.")
         if self.more_data_helps and self.label in ("good fit", "fair"):

@@ -9,8 +9,6 @@ from shallownet.families.mlp.architecture import Architecture
 from shallownet.families.mlp.estimator import MLPClassifier, MLPRegressor
 from shallownet.families.mlp.settings import request_of
 
-_RESUMED = {"warm_start": True, "hidden_layer_sizes": "auto", "max_iter": policy.RESUMED_STEPS}
-
 
 def _networks(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
     kind: Any = MLPClassifier if size.classify else MLPRegressor
@@ -42,7 +40,6 @@ def _networks(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
             blends=True,
             quick=quick,
             thorough=partial(policy.thorough_settings, settings) if quick else None,
-            resumed=_RESUMED if quick else None,
         )
     ]
 

@@ -358,6 +358,14 @@ _settings = itemgetter(*list(signature(MLP.__init__).parameters)[1:])
 class MLPRegressor(Regressor, MLP):
     """A neural network regressor that needs no scaling and no tuning. See MLP for parameters."""
 
+    @property
+    def held_out_rmse_(self) -> Array | None:
+        """(k,) the error on rows that the nets held out until their last steps, if they did."""
+        held = self._outcome.trained.held_out()
+        if held is None or not self._outcome.lead.validation_losses:
+            return None
+        return np.asarray(np.average(held.residuals**2, 0, held.rows.weights) ** 0.5)
+
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """One first-order pass over these rows, by Adam unless the solver is "sgd"."""
         return self._partial_fit(X, y, sample_weight)

@@ -28,7 +28,6 @@ CLASS_PARTS, CLASS_STEPS = 6, 64
 FIRST_CLASS_PARTS, CLASS_BEHIND = 2, 1.3
 TRIAL_TIME = 0.85  # of a time limit; the rest is for the last steps, on all rows
 FINAL_STEPS, PRECISE_STEPS = 15, 1500
-RESUMED_STEPS = 10  # on all rows, for nets that were trained on a fold
 #: Floating-point operations for trial nets, for further members, and for one precise net.
 TRIAL_BUDGET, MEMBER_BUDGET, PRECISE_BUDGET = 1e11, 2e11, 2e11
 #: A shape goes on while its held-out loss falls by this factor, and is within this of the best.

@@ -238,6 +238,11 @@ class RBFRegressor(Regressor, _RBF):
     def splits_targets(self) -> bool:
         return self.n_centers == self.width == "auto" and str(self.centers) == "kmeans"
 
+    @property
+    def held_out_rmse_(self) -> Array:
+        """(k,) the error on rows that the weights did not see: `loo_rmse_`."""
+        return np.atleast_1d(self.loo_rmse_)
+
     def _train(self, data: Dataset, schema: Schema) -> None:
         self._network(data, schema, self._started())
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import shallownet as sn
-from benchmarks.equation_laws import APPLIED
+from benchmarks.equation_laws import APPLIED, SET_ASIDE
 from benchmarks.harness import Table, data_path
 from shallownet.errors import notices_to
 from shallownet.functions import Expression
@@ -16,7 +16,6 @@ from shallownet.functions import Expression
 WIDENING = 1.25
 TOLERANCE = 0.01
 LOG_SAMPLED = 30  # the ratio of a range's ends, above which it is sampled in the logarithm
-PEER_STRIDE = 6  # the peer takes a quarter of a minute for each law
 
 
 class Law(NamedTuple):
@@ -53,16 +52,20 @@ def feynman() -> list[Law]:
     return laws
 
 
-def applied() -> list[Law]:
-    return [Law(name, *law) for name, law in APPLIED.items()]
+def listed(laws: dict) -> list[Law]:
+    return [Law(name, *law) for name, law in laws.items()]
 
 
-def by_shallownet(X: pd.DataFrame, y: np.ndarray) -> Callable[[pd.DataFrame], Any]:
+def search(X: pd.DataFrame, y: np.ndarray) -> Callable[[pd.DataFrame], Any]:
     with notices_to(None):
         return sn.EquationRegressor().fit(X, y).predict
 
 
-def by_operon(X: pd.DataFrame, y: np.ndarray) -> Callable[[pd.DataFrame], Any]:
+def whole_fit(X: pd.DataFrame, y: np.ndarray) -> Callable[[pd.DataFrame], Any]:
+    return sn.fit(X.assign(measured=y), model="equation").model.predict
+
+
+def pyoperon(X: pd.DataFrame, y: np.ndarray) -> Callable[[pd.DataFrame], Any]:
     from pyoperon.sklearn import SymbolicRegressor
 
     peer = SymbolicRegressor(
@@ -92,34 +95,36 @@ def attempt(law: Law, method: Callable, noise: float, n_rows: int) -> tuple[bool
     return bool(np.mean(np.abs(predict(X) - y) <= tolerance * np.abs(y)) >= 0.9), seconds
 
 
+def add(
+    table: Table, title: str, laws: list[Law], method: Callable, noise=0.01, n_rows=300
+) -> None:
+    results = {law.name: attempt(law, method, noise, n_rows) for law in laws}
+    missed = [name for name, (found, _) in results.items() if not found]
+    table.add(
+        title,
+        method.__name__.replace("_", " "),
+        n_rows,
+        f"{noise:.0%}",
+        f"{len(laws) - len(missed)} of {len(laws)}",
+        float(np.median([seconds for _, seconds in results.values()])),
+        ", ".join(missed) if method is search and "every" not in title else "",
+    )
+
+
 def run() -> Iterator[Table]:
     table = Table(
         "Known laws that are found",
         "The noise is relative. A law is found if nine in ten predictions are within 1% of the "
         "truth (10% under 10% noise), on rows beyond the data, in ranges widened by a factor of "
-        "1.25. pyoperon has a million evaluations, and chooses by BIC. Seconds are of one core.",
+        "1.25. The search is `EquationRegressor`, and the whole fit adds five searches on folds "
+        "and the checks. pyoperon has a million evaluations, and chooses by BIC. Seconds are of one core.",
         ["Laws", "Method", "Rows", "Noise", "Found", "Median seconds", "Missed"],
     )
-    for title, laws in ("Feynman", feynman()), ("applied", applied()):
-        some = laws[::PEER_STRIDE]
-        trials = [
-            (title, laws, by_shallownet, 300, 0.01),
-            (title, laws, by_shallownet, 300, 0.0),
-            (title, laws, by_shallownet, 300, 0.1),
-            (title, laws, by_shallownet, 30, 0.01),
-            (f"{title}, every sixth", some, by_shallownet, 300, 0.01),
-            (f"{title}, every sixth", some, by_operon, 300, 0.01),
-        ]
-        for label, tried, method, n_rows, noise in trials:
-            results = {law.name: attempt(law, method, noise, n_rows) for law in tried}
-            missed = [name for name, (found, _) in results.items() if not found]
-            table.add(
-                label,
-                method.__name__.removeprefix("by_"),
-                n_rows,
-                f"{noise:.0%}",
-                f"{len(tried) - len(missed)} of {len(tried)}",
-                float(np.median([seconds for _, seconds in results.values()])),
-                ", ".join(missed) if len(missed) <= 10 else "",
-            )
+    for title, laws in ("Feynman", feynman()), ("applied", listed(APPLIED)):
+        add(table, title, laws, search)
+        for conditions in {"noise": 0.0}, {"noise": 0.1}, {"n_rows": 30}:
+            add(table, f"{title}, every third", laws[::3], search, **conditions)
+        for method in search, whole_fit, pyoperon:
+            add(table, f"{title}, every sixth", laws[::6], method)
+    add(table, "set aside", listed(SET_ASIDE), search)
     yield table

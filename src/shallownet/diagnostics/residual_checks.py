@@ -219,7 +219,8 @@ def _standardized(
 ) -> Array:
     """Each over its expected size, and clipped, since a few outliers would pass for a shape."""
     weights = record.table.data.weights[rows]
-    if np.ptp(weights) and not record.table.classify:
+    has_own_weights = record.forms[0] is not None and record.forms[0].searched
+    if np.ptp(weights) and not (record.table.classify or has_own_weights):
         residuals = residuals * np.sqrt(weights / weights.mean())[:, None]
     elif expected is not None and np.median(expected) > 0:
         residuals = residuals / np.maximum(expected[rows] / np.median(expected), 0.01)

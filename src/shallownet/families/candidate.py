@@ -1,7 +1,6 @@
 """What a family offers to the automatic choice."""
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
@@ -61,13 +60,13 @@ class Candidate:
         quick: settings for the fits on folds, which should be cheaper than the final one.
         tuned: from a fitted estimator, the settings that spare other fits the tuning.
         thorough: settings in place of `quick` for data with little noise, or given True, none.
-        resumed: settings with which its fits on the folds go on briefly with all rows, if their
-            mean is then as good as a new fit.
         known_form: whether it is least squares on fixed terms, with the textbook's intervals.
         knows_gaps: whether its own intervals widen where rows are sparse.
         transform: the scale on which it fits the target.
         whole_first: whether it is fitted to all rows before the folds, which then get the
             settings that were `tuned` there. Such a candidate races alone.
+        searched: whether it searches for its own form and for the scale of the noise, and so has
+            intervals of its own.
         nominated: a quick test of whether a table may suit it, if few do. Such a candidate runs
             apart, and joins the others only for the choice.
     """
@@ -82,11 +81,11 @@ class Candidate:
     quick: dict[str, Any] = field(default_factory=dict)
     tuned: Callable[[Any], dict[str, Any]] | None = None
     thorough: Callable[[bool], dict[str, Any]] | None = None
-    resumed: dict[str, Any] | None = None
     known_form: bool = False
     knows_gaps: bool = False
     transform: str = "none"
     whole_first: bool = False
+    searched: bool = False
     nominated: Callable[[CodedTable], bool] | None = None
 
     def train(
@@ -95,11 +94,9 @@ class Candidate:
         rows: Array | slice,
         settings: dict[str, Any],
         deadline: Deadline,
-        start: Fitted | None = None,
     ) -> Fitted:
-        """A fit to these rows with these settings, afresh or going on from `start`."""
-        estimator = clone(self.estimator) if start is None else copy(start.estimator)
-        estimator.set_params(**settings)
+        """A fit to these rows with these settings."""
+        estimator = clone(self.estimator).set_params(**settings)
         if deadline.seconds is not None and "max_time" in estimator.get_params():
             estimator.set_params(max_time=max(deadline.remaining, _LEAST_SECONDS))
         return self._fit(estimator, table, rows)

@@ -36,7 +36,7 @@ def record_of(
     record = FitRecord(
         table,
         held_out,
-        as_used(comparison, model, comparison.outputs),
+        as_used(comparison, model, comparison.final_outputs(fits)),
         guesses(table.data, comparison.folds),
         seen,
         Fitted(None, model).outputs(table, seen),
@@ -89,8 +89,8 @@ def _form(fitted: Fitted, result: Result) -> KnownForm | None:
         getattr(estimator, "undetermined_", ()) if result.race.rules.form_is_given else ()
     )
     named = tuple(name for name in undetermined if "=" not in name)
-    searched = lead.family == "equation"
-    return KnownForm(n_parameters, named, searched, searched and result.race.rules.form_is_given)
+    claims_a_law = lead.searched and result.race.rules.form_is_given
+    return KnownForm(n_parameters, named, lead.searched, claims_a_law)
 
 
 def _deviations(model: Model, X: Array, rows: Array) -> Array:

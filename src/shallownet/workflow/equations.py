@@ -47,7 +47,7 @@ def fit_equation(job: Job, given: EquationRegressor | None = None) -> Study:
     candidate = searching(estimator, quick={"effort": "quick"} if is_default else {})
     judged = auto.fit_table(table, hints, candidate)
     # It is saved as any formula is, and so asks only for the inputs that it uses.
-    formula, claim = judged.estimator.estimator_.model_, judged.model.assessment
+    formula, claim = judged.estimator.formula_model_, judged.model.assessment
     if judged.estimator.size_ > 1:
         model = replace(formula, description=judged.model.description, assessment=claim)
         judged = replace(judged, model=model)

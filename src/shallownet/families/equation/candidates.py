@@ -36,7 +36,7 @@ class SearchedFormula(Candidate):
 def searching(estimator: EquationRegressor, **details: Any) -> Candidate:
     estimator.check_settings()
     return SearchedFormula(
-        "equation", "equation", estimator, Risk.FEW_TERMS, known_form=True, **details
+        "equation", "equation", estimator, Risk.FEW_TERMS, known_form=True, searched=True, **details
     )
 
 

@@ -21,11 +21,11 @@ from shallownet.families.table.coding import described
 from shallownet.families.table.estimator import TableEstimator
 from shallownet.families.table.fit import behind
 from shallownet.fitting import checks
-from shallownet.fitting.estimator import Regressor, Schema, transactional
+from shallownet.fitting.estimator import DeferredModel, Regressor, Schema, transactional
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import one_blas_thread
 from shallownet.fitting.rows import Dataset
-from shallownet.functions import Encode, Function, Input, Lookup, Model, Select
+from shallownet.functions import Encode, Function, Input, Lookup, Model, Power, Scale, Select
 from shallownet.functions.combinators import joined
 from shallownet.functions.formula import Call, Name, Number, to_text
 from shallownet.functions.formula.tree import named_leaves
@@ -126,6 +126,11 @@ class EquationRegressor(Regressor, TableEstimator):
         return self._front.within(size).predict(table.coded_for(self.rough_model.inputs).data.X)
 
     @property
+    def formula_model_(self) -> Model:
+        """The same model, of only the inputs that the formula uses."""
+        return self._formula.finished()
+
+    @property
     def params_(self) -> dict[str, float]:
         return self.estimator_.params_
 
@@ -180,7 +185,9 @@ class EquationRegressor(Regressor, TableEstimator):
             flat=schema.flat,
             description="\n".join([*lines, *(f"Note: {note}" for note in self.notes_)]),
         )
-        self._calibrate_on_demand(partial(_calibrated, formula, reader, calibration_rows(data).X))
+        self._formula = DeferredModel(formula.rough_model, partial(_with_noise, formula, law))
+        rows = calibration_rows(data).X
+        self._calibrate_on_demand(partial(_calibrated, self._formula, reader, rows))
 
 
 def complete_rows(data: Dataset) -> Dataset:
@@ -245,8 +252,20 @@ def _picker(inputs: tuple[Input, ...], taken: tuple[Input, ...]) -> Function:
     return joined(*members)
 
 
-def _calibrated(formula: FormulaRegressor, reader: Function, X: Array, rough: Model) -> Model:
-    uncertainty = formula.model_.uncertainty
+def _with_noise(formula: FormulaRegressor, law: Law, _: Model) -> Model:
+    """The formula's model. With too few rows to learn how the noise grows, it is told."""
+    model, predicted = formula.model_, formula.function_(formula.result_.rows.X)
+    if (uncertainty := model.uncertainty) is None or np.isinf(law.noise_scale):
+        return model
+    if np.ptp(variances := uncertainty.noise_variance(formula.result_.rows.X)):
+        return model
+    gain = variances[0] / (np.median(predicted**2) + law.noise_scale**2)
+    growing = model.function.then(Power(2), Scale(0 * gain, gain, gain * law.noise_scale**2))
+    return replace(model, uncertainty=replace(uncertainty, noise_variance=growing))
+
+
+def _calibrated(formula: DeferredModel, reader: Function, X: Array, rough: Model) -> Model:
+    uncertainty = formula.finished().uncertainty
     model = replace(rough, uncertainty=uncertainty and uncertainty.behind(reader))
     return with_gaps(with_support(model, X), X)
 

@@ -120,10 +120,10 @@ def run() -> Iterator[Table]:
         "and the checks. pyoperon has a million evaluations, and chooses by BIC. Seconds are of one core.",
         ["Laws", "Method", "Rows", "Noise", "Found", "Median seconds", "Missed"],
     )
-    for title, laws in ("Feynman", feynman()), ("applied", listed(APPLIED)):
+    for title, laws in ("applied", listed(APPLIED)), ("Feynman", feynman()):
         add(table, title, laws, search)
         for conditions in {"noise": 0.0}, {"noise": 0.1}, {"n_rows": 30}:
-            add(table, f"{title}, every third", laws[::3], search, **conditions)
+            add(table, f"{title}, every sixth", laws[::6], search, **conditions)
         for method in search, whole_fit, pyoperon:
             add(table, f"{title}, every sixth", laws[::6], method)
     add(table, "set aside", listed(SET_ASIDE), search)

@@ -12,7 +12,7 @@ import shallownet as sn
 from shallownet.families.equation import front, library, moves, scoring
 from shallownet.families.equation.forms import Form, tidied
 from shallownet.families.equation.front import FUNCTIONS
-from shallownet.families.equation.laws import Law, Variables
+from shallownet.families.equation.laws import FormInputs, Law
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Input
 from shallownet.functions.formula import Program
@@ -177,7 +177,7 @@ def test_the_contract(tmp_path, monkeypatch):
 def test_a_grown_form_is_the_function_that_is_tidied_written_and_differentiated(choices):
     X, y = power_law(40)
     data = Dataset(X.to_numpy(), y.to_numpy()[:, None], np.ones(len(y)))
-    variables = Variables.of([Input(name) for name in X], data)
+    variables = FormInputs.of([Input(name) for name in X], data)
     target = scoring.Target(variables.points(data.X), data.y[:, 0], data.weights)
     parts = library.Library(target, FUNCTIONS, [])
     fit = scoring.fitted(Form.empty(1, 3).with_term(0, 1.0, np.eye(3)[0], True), target, 0, 5)
@@ -185,7 +185,7 @@ def test_a_grown_form_is_the_function_that_is_tidied_written_and_differentiated(
         found = moves.moves(fit, parts)
         grown = scoring.fitted(found[choice % len(found)].build(), target, 0, 3)
         fit = grown if np.isfinite(grown.score) else fit
-    values = scoring.Evaluation(fit.form, target.points)
+    values = scoring.FormValues(fit.form, target.points)
     law = Law.of(tidied(fit.form), variables, np.inf, "y")
     written = Program([law.tree], [*X, *law.values])([*data.X.T, *law.values.values()], (len(y),))
     np.testing.assert_allclose(written[0], values.sums[0], rtol=1e-6)
@@ -196,7 +196,7 @@ def test_a_grown_form_is_the_function_that_is_tidied_written_and_differentiated(
         step = np.zeros(fit.form.values.shape)
         step[term, column] = 1e-6 * (abs(fit.form.values[term, 0]) if column == 0 else 1)
         above, below = (
-            scoring.Evaluation(fit.form, target.points, fit.form.values + side * step).sums[0]
+            scoring.FormValues(fit.form, target.points, fit.form.values + side * step).sums[0]
             for side in (1, -1)
         )
         np.testing.assert_allclose(slope * step.sum(), (above - below) / 2, rtol=1e-3, atol=1e-9)

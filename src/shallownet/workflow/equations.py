@@ -76,7 +76,7 @@ def _front(judged: JudgedModel, table: CodedTable) -> pd.DataFrame:
     tests = [table[test] for _, test in judged.folds]
     rows: list[tuple[Any, ...]] = []
     for formula, size in found.front_[["formula", "size"]].itertuples(index=False):
-        is_chosen, predictions = size == found.size_, judged.predictions
+        is_chosen, predictions = size == found.size_, np.asarray(judged.predictions)
         if not is_chosen:
             searches = zip(judged.fold_estimators, tests, strict=False)
             predictions = np.concatenate([fit.predict_by_size(t, size) for fit, t in searches])

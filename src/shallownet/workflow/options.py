@@ -67,8 +67,8 @@ NOT_IN_RECIPE = ("exclude_rows", "n_jobs", "checkpoint", "scheduler")
 _FORMULA_ONLY = ("start", "bounds", "fixed", "sigma", "by", "profile", "level")
 _NOT_WITH_FORMULA = {*FOR_AUTOFIT, *FAMILY_OPTIONS, "model", "task", "inputs", "dynamic"} - {"loss"}
 _DYNAMIC_ONLY = ("input_lags", "output_lags", "dead_time", "horizon")
-_POSITIVE = ("hidden", "nets", "centers", "degree", "max_time", "max_bytes", "exclude_rows")
-_POSITIVE += ("size", "max_size")
+_SIZES = ("hidden", "nets", "centers", "degree", "size", "max_size")
+_POSITIVE = (*_SIZES, "max_time", "max_bytes", "exclude_rows")
 _OPEN_ENDS = (math.inf, -math.inf)
 
 #: The sections of `shallownet fit --help`.

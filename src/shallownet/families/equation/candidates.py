@@ -1,5 +1,6 @@
 """The search for an equation as a candidate: in full if it is asked for, and else cheaply."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,9 +9,9 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.candidate import Candidate, Family, Risk, TableSize
-from shallownet.families.equation.estimator import EquationRegressor
+from shallownet.families.equation.estimator import EquationRegressor, complete_rows
 from shallownet.families.equation.front import find_front
-from shallownet.families.equation.laws import Variables
+from shallownet.families.equation.laws import FormInputs
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.fit import Fitted
 from shallownet.fitting.monitor import Deadline
@@ -46,16 +47,19 @@ def suggests_a_law(table: CodedTable) -> bool:
     That sum takes a millisecond, and most tables go no further.
     """
     rng = np.random.default_rng(0)
-    data = table.data[~np.isnan(table.data.X).any(axis=1)]
+    data = complete_rows(table.data)
     if len(table.inputs) > _MOST_INPUTS or len(data) < max(_FEWEST_ROWS, len(table) / 2):
         return False
     data = data.sample(_SCREENED_ROWS, rng)
-    points, y = Variables.of(table.inputs, data).points(data.X), data.y[:, 0]
+    points, y = FormInputs.of(table.inputs, data).points(data.X), data.y[:, 0]
     positive = points.X[points.X.min(axis=1) > 0]
     with np.errstate(all="ignore"):
         curves = np.vstack([points.levels, np.log(positive), points.X, 1 / positive])
         curves = curves[: len(y) - len(y) // 3]
-        scales = [np.positive, lambda values: np.log(np.abs(values))]
+        scales: list[Callable[[Array], Array]] = [
+            np.positive,
+            lambda values: np.log(np.abs(values)),
+        ]
         shares = [_unexplained(curves, scale(y)) for scale in scales]
         if min(shares) > _MOST_UNEXPLAINED:
             return False

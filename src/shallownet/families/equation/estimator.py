@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shallownet.arrays import Array
 from shallownet.errors import InputError, did_you_mean, notices_to
-from shallownet.families.equation.front import FUNCTIONS, MAX_SIZE, Front, find_front
+from shallownet.families.equation.front import FUNCTIONS, MAX_SIZE, FormulaFront, find_front
 from shallownet.families.equation.laws import Law
 from shallownet.families.equation.search import EFFORTS
 from shallownet.families.formula.estimator import FormulaRegressor
@@ -154,7 +154,7 @@ class EquationRegressor(Regressor, TableEstimator):
         deadline, target = Deadline(self.max_time), schema.target_names[0]
         inputs = described(inputs, data)
         fill = Encode(np.array([column.typical for column in inputs]), np.zeros(len(inputs)))
-        complete, searching = complete_rows(data), deadline.share(_SEARCH_SHARE)
+        complete, searching = _learnable(data), deadline.share(_SEARCH_SHARE)
         front = find_front(
             complete,
             inputs,
@@ -190,9 +190,13 @@ class EquationRegressor(Regressor, TableEstimator):
         self._calibrate_on_demand(partial(_calibrated, self._formula, reader, rows))
 
 
-def complete_rows(data: Dataset) -> Dataset:
+def complete_rows(data: Dataset, columns: list[int] | slice = slice(None)) -> Dataset:
     """A law holds for the true inputs, so a filled gap would only blur it."""
-    complete = data[~np.isnan(data.X).any(axis=1)]
+    return data[np.flatnonzero(~np.isnan(data.X[:, columns]).any(axis=1))]
+
+
+def _learnable(data: Dataset) -> Dataset:
+    complete = complete_rows(data)
     if len(complete) < 3:
         raise InputError(
             f"The search for an equation needs 3 rows without a gap, and has {len(complete)} "
@@ -224,7 +228,7 @@ def _fitted(law: Law, data: Dataset, target: str, deadline: Deadline) -> Formula
     is_constant = not used
     if is_constant:  # a formula must name a column
         used, tree = [0], Call("+", (tree, Call("*", (Number(0.0), Name(inputs[0].name)))))
-    data = data[~np.isnan(data.X[:, used]).any(axis=1)]
+    data = complete_rows(data, used)
     columns: dict[str, Array] = {}
     for j in used:
         labels = np.array(() if is_constant else inputs[j].categories, dtype=object)
@@ -270,7 +274,7 @@ def _calibrated(formula: DeferredModel, reader: Function, X: Array, rough: Model
     return with_gaps(with_support(model, X), X)
 
 
-def _front_table(front: Front, data: Dataset) -> pd.DataFrame:
+def _front_table(front: FormulaFront, data: Dataset) -> pd.DataFrame:
     rows = []
     for law in front.laws:
         misses = (law.predict(data.X) - data.y[:, 0]) * np.sqrt(data.weights / data.weights.sum())

@@ -22,7 +22,7 @@ import numpy as np
 from shallownet.arrays import Array
 
 
-class Curve(NamedTuple):
+class BracketFunction(NamedTuple):
     """A function that a bracket may apply, its slope, and what it adds to the length."""
 
     value: Callable[[Array], Array]
@@ -32,14 +32,14 @@ class Curve(NamedTuple):
 
 PLAIN = ""
 CURVES = {
-    PLAIN: Curve(np.positive, np.ones_like, 1.0),
-    "exp": Curve(np.exp, np.exp, 2.0),
-    "log": Curve(np.log, np.reciprocal, 2.5),
-    "sin": Curve(np.sin, np.cos, 4.0),
-    "cos": Curve(np.cos, lambda u: -np.sin(u), 4.0),
-    "tanh": Curve(np.tanh, lambda u: np.cosh(u) ** -2.0, 4.5),
-    "cosh": Curve(np.cosh, np.sinh, 5.0),
-    "asin": Curve(np.arcsin, lambda u: (1 - u * u) ** -0.5, 5.0),
+    PLAIN: BracketFunction(np.positive, np.ones_like, 1.0),
+    "exp": BracketFunction(np.exp, np.exp, 2.0),
+    "log": BracketFunction(np.log, np.reciprocal, 2.5),
+    "sin": BracketFunction(np.sin, np.cos, 4.0),
+    "cos": BracketFunction(np.cos, lambda u: -np.sin(u), 4.0),
+    "tanh": BracketFunction(np.tanh, lambda u: np.cosh(u) ** -2.0, 4.5),
+    "cosh": BracketFunction(np.cosh, np.sinh, 5.0),
+    "asin": BracketFunction(np.arcsin, lambda u: (1 - u * u) ** -0.5, 5.0),
 }
 
 # A formula's length is what it takes to write down, in nats: about the logarithm of the number

@@ -9,10 +9,10 @@ import numpy as np
 from shallownet.arrays import Array
 from shallownet.errors import InputError
 from shallownet.families.equation.forms import Form
-from shallownet.families.equation.laws import Law, Variables
+from shallownet.families.equation.laws import FormInputs, Law
 from shallownet.families.equation.library import Library
-from shallownet.families.equation.scoring import Evaluation, Points, Scored, Target
-from shallownet.families.equation.search import EFFORTS, Search
+from shallownet.families.equation.scoring import FormValues, Points, Scored, Target
+from shallownet.families.equation.search import EFFORTS, FormSearch
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Input
@@ -40,7 +40,7 @@ class Rival(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Front:
+class FormulaFront:
     """Formulas of rising size, each closer to the rows than the one before.
 
     Attributes:
@@ -93,7 +93,7 @@ def find_front(
     max_size: int = MAX_SIZE,
     functions: Collection[str] = FUNCTIONS,
     domain: Array | None = None,
-) -> Front:
+) -> FormulaFront:
     """Search for formulas that give the one target of these finite rows from their inputs.
 
     They have no pole among the rows of `domain`, which by default are the same.
@@ -103,14 +103,14 @@ def find_front(
     # Merged rows are sorted, so neither their order nor copies of them can change the result.
     distinct = data.merged()
     rows = distinct[rng.permutation(len(distinct))[:SEARCHED_ROWS]]
-    variables = Variables.of(inputs, data)
+    variables = FormInputs.of(inputs, data)
     categories = list(variables.categories.values())
     with np.errstate(all="ignore"):
         target = Target(variables.points(rows.X), rows.y[:, 0], rows.weights)
-        search = Search(Library(target, functions, categories), max_size, deadline)
+        search = FormSearch(Library(target, functions, categories), max_size, deadline)
         search.run(EFFORTS[effort])
         if effort != "cheap":
-            search.prune(search.ranked()[0])
+            search.prune()
         probes = _Probes(domain, data.y, variables, rng)
         sound = [fit for fit in search.ranked() if probes.is_sound(fit.form)]
         best = sound[0]
@@ -122,7 +122,7 @@ def find_front(
 
         front = _front(sound)
         rivals = [Rival(written(fit), row) for fit, row in probes.rivals(sound, target)]
-        return Front([written(fit) for fit in front], front.index(best), rivals)
+        return FormulaFront([written(fit) for fit in front], front.index(best), rivals)
 
 
 def _front(ranked: list[Scored]) -> list[Scored]:
@@ -140,7 +140,7 @@ def _front(ranked: list[Scored]) -> list[Scored]:
 class _Probes:
     """Points among and beyond the rows, at which formulas are tried."""
 
-    def __init__(self, X: Array, y: Array, variables: Variables, rng: np.random.Generator) -> None:
+    def __init__(self, X: Array, y: Array, variables: FormInputs, rng: np.random.Generator) -> None:
         self._variables, numeric = variables, variables.numeric
         low, high = X[:, numeric].min(axis=0), X[:, numeric].max(axis=0)
         first, second = X[rng.integers(len(X), size=(2, _PROBES))]
@@ -166,7 +166,7 @@ class _Probes:
         """
         if form.size == 1:
             return True
-        among = Evaluation(form, self._among)
+        among = FormValues(form, self._among)
         if self._faults(form, self._among, among).any():
             return False
         if (np.abs(among.sums[0] - self._middle) > self._reach).any():
@@ -176,11 +176,11 @@ class _Probes:
         return bool(self._faults(form, self._shuffled, among).mean() * self._n_rows > 7)
 
     @staticmethod
-    def _faults(form: Form, points: Points, among: Evaluation) -> Array:
+    def _faults(form: Form, points: Points, among: FormValues) -> Array:
         """Where it is undefined, or a divisor is 0 or has another sign than in the first row."""
-        tried = Evaluation(form, points)
+        tried = FormValues(form, points)
         faults = ~np.isfinite(tried.sums).all(axis=0)
-        for column in np.flatnonzero((form.values < 0).any(axis=0)):
+        for column in np.flatnonzero((form.values < 0).any(axis=0)).tolist():
             if column >= form.n_coefficients:
                 usual = among.signs[column][0] if column in among.signs else 1.0
                 faults |= tried.signs.get(column, 1.0) != usual
@@ -193,13 +193,13 @@ class _Probes:
         """Formulas as good as the first that part from it and each other, with where they do."""
         best, points = ranked[0], self._variables.points(self._beyond)
         scale = target.scales[best.scale]
-        noise = target.residuals(Evaluation(best.form, target.points).sums[0], best.scale).std()
+        noise = target.residuals(FormValues(best.form, target.points).sums[0], best.scale).std()
         noise += np.sqrt(target.least_squares[best.scale])
-        known = [np.arcsinh(Evaluation(best.form, points).sums[0] / scale)]
+        known = [np.arcsinh(FormValues(best.form, points).sums[0] / scale)]
         rivals = []
         for fit in ranked[1:]:
             if fit.misfit < best.misfit + _AS_GOOD and fit.score < best.score + _RIVAL_LENGTH:
-                values = np.arcsinh(Evaluation(fit.form, points).sums[0] / scale)
+                values = np.arcsinh(FormValues(fit.form, points).sums[0] / scale)
                 gaps = np.nan_to_num(np.abs(values - known) / noise)
                 if (np.quantile(gaps, 0.95, axis=1) > _PARTED).all():
                     rivals.append((fit, self._beyond[np.argsort(gaps[0])[int(0.97 * _PROBES)]]))

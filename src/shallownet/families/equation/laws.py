@@ -11,7 +11,7 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.equation.forms import PLAIN, Form
-from shallownet.families.equation.scoring import Evaluation, Points
+from shallownet.families.equation.scoring import FormValues, Points
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Input
 from shallownet.functions.formula import Call, Name, Node, to_text
@@ -26,7 +26,7 @@ _LETTERS = [letter for letter in ascii_lowercase if letter not in "eijlo"]  # th
 
 
 @dataclass(frozen=True, eq=False)
-class Variables:
+class FormInputs:
     """A table's columns as a form sees them.
 
     Attributes:
@@ -41,7 +41,7 @@ class Variables:
     categories: dict[int, slice]
 
     @classmethod
-    def of(cls, inputs: Sequence[Input], data: Dataset) -> "Variables":
+    def of(cls, inputs: Sequence[Input], data: Dataset) -> "FormInputs":
         numeric = [j for j, column in enumerate(inputs) if not column.categories]
         low, spans = data.X[:, numeric].min(axis=0), np.ptp(data.X[:, numeric], axis=0)
         steps = 10 ** np.ceil(np.log10(np.where(spans > 0, spans, 1.0)))
@@ -77,14 +77,14 @@ class Law:
     """
 
     form: Form
-    variables: Variables
+    variables: FormInputs
     text: str
     tree: Node
     values: dict[str, float]
     noise_scale: float
 
     @classmethod
-    def of(cls, form: Form, variables: Variables, noise_scale: float, target: str) -> "Law":
+    def of(cls, form: Form, variables: FormInputs, noise_scale: float, target: str) -> "Law":
         form = _conventional(form)
         writer = _Writer(form, variables, target)
         tree = writer.bracket(0)
@@ -96,7 +96,7 @@ class Law:
         with np.errstate(all="ignore"):
             # Its own inputs have no gaps, and those of others mustn't spread.
             points = self.variables.points(np.nan_to_num(X, nan=1.0))
-            return np.asarray(Evaluation(self.form, points).sums[0])
+            return np.asarray(FormValues(self.form, points).sums[0])
 
     def noise_sizes(self, X: Array) -> Array:
         """(n,) sizes of the noise at these rows, as multiples of its median."""
@@ -140,7 +140,7 @@ def _with_positive_angles(form: Form) -> Form:
 class _Writer:
     """Turns a form into a tree, and names its parameters in the order in which they are read."""
 
-    def __init__(self, form: Form, variables: Variables, target: str) -> None:
+    def __init__(self, form: Form, variables: FormInputs, target: str) -> None:
         self.values: dict[str, float] = {}
         self._form, self._variables = form, variables
         self._brackets: dict[int, Node] = {}
@@ -172,7 +172,8 @@ class _Writer:
     def _term(self, term: int, negated: bool) -> Node:
         form = self._form
         coefficient = self._coefficient(term)
-        above, below = [] if coefficient == ONE else [coefficient], []
+        above = [] if coefficient == ONE else [coefficient]
+        below: list[Node] = []
         columns = np.flatnonzero(form.values[term, form.n_coefficients :]) + form.n_coefficients
         divides = (form.values[term] < 0) & ~form.free[term]
         for column in sorted(columns.tolist(), key=lambda column: divides[column]):

@@ -38,7 +38,7 @@ class Shape(NamedTuple):
         return np.asarray((self.offset + CURVES[self.curve].value(inside)) ** self.power)
 
 
-class Columns(NamedTuple):
+class TrialColumns(NamedTuple):
     """(columns, rows) values divided by the `sizes` of their largest, and the squares of those."""
 
     values: Array
@@ -46,7 +46,7 @@ class Columns(NamedTuple):
     sizes: Array
 
     @classmethod
-    def of(cls, values: Array) -> "Columns":
+    def of(cls, values: Array) -> "TrialColumns":
         """A column that is undefined anywhere becomes 0."""
         sizes = np.abs(values).max(axis=1)
         scaled = values / sizes[:, None]
@@ -59,8 +59,8 @@ class Shapes(NamedTuple):
 
     shapes: list[Shape]
     kinds: dict[str, slice]
-    columns: Columns
-    logs: Columns
+    columns: TrialColumns
+    logs: TrialColumns
     keeps_sign: Array
 
 
@@ -123,17 +123,17 @@ class Library:
         return np.vstack([signs * np.exp(logs), *differences])
 
     @cached_property
-    def monomials(self) -> Columns:
-        return Columns.of(self.arguments[: len(self.powers)])
+    def monomials(self) -> TrialColumns:
+        return TrialColumns.of(self.arguments[: len(self.powers)])
 
     @cached_property
-    def bends(self) -> Columns:
+    def bends(self) -> TrialColumns:
         """A parabola in each argument's logarithm: how any smooth function of it leaves a power."""
         straight = np.log(self.arguments)
         is_plain = ~np.isfinite(straight).all(axis=1) | (straight.min(axis=1) < _LOG_OF_ZERO)
         is_plain[len(self.powers) :] = True
         straight[is_plain] = self.arguments[is_plain]
-        return Columns.of((straight - straight.mean(axis=1, keepdims=True)) ** 2)
+        return TrialColumns.of((straight - straight.mean(axis=1, keepdims=True)) ** 2)
 
     @cached_property
     def orders(self) -> Array:
@@ -166,11 +166,11 @@ class Library:
             kinds["peak"] = slice(len(shapes), len(shapes) + len(peaks))
             shapes += peaks
             blocks.append(np.array([peak.at(u) for peak in peaks], dtype=np.float32))
-        columns = Columns.of(np.vstack(blocks))
+        columns = TrialColumns.of(np.vstack(blocks))
         logs = np.log(columns.squares + np.float32(1e-24)) / 2
         logs -= logs.mean(axis=1, keepdims=True)
         keeps_sign = (columns.values.min(axis=1) >= 0) | (columns.values.max(axis=1) <= 0)
-        return Shapes(shapes, kinds, columns, Columns.of(logs), keeps_sign)
+        return Shapes(shapes, kinds, columns, TrialColumns.of(logs), keeps_sign)
 
 
 def _grids(u: Array, is_difference: bool) -> Iterator[tuple[str, str, Array, Array | float, float]]:

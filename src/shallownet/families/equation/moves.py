@@ -14,8 +14,8 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.equation.forms import PLAIN, Form
-from shallownet.families.equation.library import SCREENED_ROWS, Columns, Library, Shape
-from shallownet.families.equation.scoring import Evaluation, Scored
+from shallownet.families.equation.library import SCREENED_ROWS, Library, Shape, TrialColumns
+from shallownet.families.equation.scoring import FormValues, Scored
 
 _ARGUMENTS_TRIED = 4  # by each of three rankings
 _FACTOR_POWERS = np.array([-2, -1, -0.5, 0.5, 1, 2])
@@ -23,7 +23,7 @@ _EXPONENTS = ("exp", "saturation")  # the shapes that are tried in an exponent
 _FAINT = 1e-3  # a new part starts at this share of its expected size, which keeps all defined
 
 
-class Move(NamedTuple):
+class Growth(NamedTuple):
     """A way to grow a form.
 
     Attributes:
@@ -42,7 +42,7 @@ def loosened(form: Form, library: Library, inner_powers: bool) -> Form:
 
     Powers inside brackets, and of brackets, are set free only if `inner_powers`.
     """
-    evaluation = Evaluation(form, library.target.points)
+    evaluation = FormValues(form, library.target.points)
     shares = np.abs(evaluation.terms / evaluation.sums[form.home]).clip(max=1e3).mean(axis=1)
     anchors = []  # the term of each plain bracket that the others are measured against
     for bracket in range(1, len(form.curves)):
@@ -73,7 +73,7 @@ class _Screen:
     residuals: Array
     basis: Array
 
-    def gains(self, pull: Array, tried: Columns) -> tuple[Array, Array]:
+    def gains(self, pull: Array, tried: TrialColumns) -> tuple[Array, Array]:
         """For adding c·pull·column, the share of the residuals explained, and the best c."""
         columns = tried.values
         size, length = np.abs(pull).max(), np.linalg.norm(self.residuals)
@@ -88,7 +88,7 @@ class _Screen:
         return np.where(gains < 1.01, gains, 0), best
 
 
-def moves(fit: Scored, library: Library) -> list[Move]:
+def moves(fit: Scored, library: Library) -> list[Growth]:
     """The most promising new term or factor of each kind, at each place in the formula."""
     found = list(_moves(fit, fit.form, library, top_only=False))
     if len(fit.form.terms(0)) > 1:
@@ -96,10 +96,10 @@ def moves(fit: Scored, library: Library) -> list[Move]:
     return found
 
 
-def _moves(fit: Scored, form: Form, library: Library, top_only: bool) -> Iterator[Move]:
+def _moves(fit: Scored, form: Form, library: Library, top_only: bool) -> Iterator[Growth]:
     target = library.target
     form = loosened(form, library, inner_powers=False)
-    evaluation = Evaluation(form, target.points)
+    evaluation = FormValues(form, target.points)
     slope = target.slope(evaluation.sums[0], fit.scale)
     jacobian = evaluation.jacobian(slope, *np.nonzero(form.free))[:, :SCREENED_ROWS]
     jacobian = np.nan_to_num(jacobian / np.abs(jacobian).max(axis=1, keepdims=True))
@@ -126,7 +126,7 @@ def _moves(fit: Scored, form: Form, library: Library, top_only: bool) -> Iterato
         best = np.argsort(-gains)[:_ARGUMENTS_TRIED]
         for rank, i in enumerate([*best[:2], 0]):
             build = partial(_with_term, form, bracket, term, sizes[i], library.powers[i])
-            yield Move(f"term {rank} in {bracket}", gains[i], build)
+            yield Growth(f"term {rank} in {bracket}", gains[i], build)
         bent = np.argsort(-screen.gains(pull, library.bends)[0])
         arguments = {*best, *bent[:_ARGUMENTS_TRIED], *rough, *library.single_inputs} - {0}
         for argument in sorted(arguments):
@@ -147,7 +147,7 @@ def _shaped_moves(
     pull: Array,
     screen: _Screen,
     library: Library,
-) -> Iterator[Move]:
+) -> Iterator[Growth]:
     tried, inside = library.shapes(argument), library.argument_terms(argument)
     u = library.arguments[argument]
     of = " of an input" if argument in library.single_inputs else ""
@@ -157,7 +157,7 @@ def _shaped_moves(
         shape = tried.shapes[i]
         if shape.offset == 0 or shape.power != 1:  # any other is just a term more
             build = partial(_with_shaped_term, form, bracket, term, shape, inside, sizes[i])
-            yield Move(f"term with {kind}{of}", gains[i], build)
+            yield Growth(f"term with {kind}{of}", gains[i], build)
         # To first order, a new term that is like an old one is also a factor of that one.
         if (
             kind in _EXPONENTS
@@ -167,7 +167,7 @@ def _shaped_moves(
             and "exp" in library.curves
         ):
             build = partial(_with_exponential, form, term, shape, inside, sizes[i])
-            yield Move(f"exponential of {kind}", gains[i], build)
+            yield Growth(f"exponential of {kind}", gains[i], build)
     if term is None:
         return
     gains, powers = screen.gains(pull * form.values[term, 0], tried.logs)
@@ -183,7 +183,7 @@ def _shaped_moves(
             i = among.start + int(round_gains[among].argmax())
             shape = tried.shapes[i]._replace(power=nearest[i])
             build = partial(_with_factor, form, term, shape, inside, u)
-            yield Move(f"factor {kind}{of}", round_gains[i], build)
+            yield Growth(f"factor {kind}{of}", round_gains[i], build)
         i = among.start + int((gains * tried.keeps_sign)[among].argmax())
         if is_exponential:
             shape = tried.shapes[i]._replace(rate=tried.shapes[i].rate * powers[i] * _FAINT)
@@ -192,7 +192,7 @@ def _shaped_moves(
         else:
             continue
         build = partial(_with_factor, form, term, shape, inside, u)
-        yield Move(f"free factor {kind}{of}", gains[i], build)
+        yield Growth(f"free factor {kind}{of}", gains[i], build)
 
 
 def _with_term(form: Form, bracket: int, like: int | None, size: float, powers: Array) -> Form:

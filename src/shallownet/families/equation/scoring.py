@@ -47,7 +47,7 @@ class Points:
         return {column: np.where(x < 0, -1.0, 1.0) for column, x in columns if x.min() < 0}
 
 
-class Evaluation:
+class FormValues:
     """A form's value at some points, with the parts that its derivatives need.
 
     Attributes:
@@ -233,14 +233,14 @@ class FormProblem:
         in_exponent = in_exponent[self.terms][:, form.home[self.terms]]
         #: [i, j] says that parameter j multiplies the term whose coefficient is parameter i.
         self.multiplies = (same_term & self.is_power | in_exponent) & (self.columns == 0)[:, None]
-        self._last: tuple[Array, Evaluation, Array] | None = None
+        self._last: tuple[Array, FormValues, Array] | None = None
 
-    def evaluated(self, theta: Array) -> tuple[Evaluation, Array]:
+    def evaluated(self, theta: Array) -> tuple[FormValues, Array]:
         """The form with these parameters, and its residuals."""
         if self._last is None or self._last[0] is not theta:
             values = self.form.values.copy()
             values[self.terms, self.columns] = theta
-            evaluation = Evaluation(self.form, self.target.points, values)
+            evaluation = FormValues(self.form, self.target.points, values)
             self._last = theta, evaluation, self.target.residuals(evaluation.sums[0], self.scale)
         return self._last[1:]
 

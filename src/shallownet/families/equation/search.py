@@ -10,10 +10,10 @@ import numpy as np
 from shallownet import progress
 from shallownet.families.equation.forms import PLAIN, Form
 from shallownet.families.equation.library import Library
-from shallownet.families.equation.moves import Move, loosened, moves
+from shallownet.families.equation.moves import Growth, loosened, moves
 from shallownet.families.equation.scoring import Scored, fitted
 from shallownet.families.equation.shortening import shortened
-from shallownet.families.equation.variations import remnants, variations
+from shallownet.families.equation.variations import plainer, remnants, variations
 from shallownet.fitting.monitor import Deadline
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ _LENGTH_OF_MOST_DOUBT = 30.0  # above that: the longer a formula, the likelier i
 _SHARE_FOR_NOISE = 0.4  # of the patience, if nothing has beaten a constant
 
 
-class Search:
+class FormSearch:
     """Formulas for the library's target, of at most `max_size` symbols.
 
     Attributes:
@@ -78,7 +78,7 @@ class Search:
         turns, waited = cycle(_TURNS), 0
         for turn in range(effort.most_rounds):
             best = self.ranked()[0]
-            patience = effort.patience
+            patience: float = effort.patience
             if best.form.key in self._complete:
                 patience = self._patience_when_complete(best, effort)
             if (turn and waited >= patience) or self._deadline.check():
@@ -96,8 +96,13 @@ class Search:
             self._grow(parent)
             waited = 0 if self.ranked()[0].score < best.score - 1 else waited + 1
 
-    def prune(self, fit: Scored) -> None:
-        """Take away one part after another, the least missed first, for the front's short end."""
+    def prune(self) -> None:
+        """Put the best formula more plainly. Then take away one part after another, the least
+        missed first, for the front's short end."""
+        fit = self.ranked()[0]
+        for form in plainer(fit.form):
+            self._settle(self._refitted(form, fit.scale, 10))
+        fit = self.ranked()[0]
         while fit.form.size > 2 and self._deadline.check() is None:
             forms = remnants(fit.form, self._library, any_input=True)
             fits = [fitted(form, self._target, fit.scale, 6) for form in forms]
@@ -237,7 +242,7 @@ class Search:
                 self._grown.discard(key)  # it lies in another valley
 
 
-def _varied(screened: list[Move]) -> list[Move]:
+def _varied(screened: list[Growth]) -> list[Growth]:
     """The moves, the best first, with those of one kind spread out."""
     seen: Counter[str] = Counter()
     merits = []

@@ -82,7 +82,7 @@ def test_a_planned_experiment_is_fitted_as_it_stands(data_dir, name):
     noise = {"timed-sweep": 0.3, "dated-factorial": 0.3, "bolts": 0.1, "plateau": 1.5}[name]
     path = data_dir / "guesses" / f"{name}.csv"
     study = sn.fit(path, model=CHEAP)
-    assert not kinds(study)
+    assert study.model.assessment.question == "like rows"
     assert study.n_rows == len(pd.read_csv(path))
     assert study.error < 2 * noise
 

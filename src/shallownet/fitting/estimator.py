@@ -163,6 +163,8 @@ class Estimator(BaseEstimator):
     has_fixed_form: ClassVar[bool] = False
     #: Whether it takes a table's own columns by name, rather than features that are made of them.
     reads_columns: ClassVar[bool] = False
+    #: Whether its `fit` takes rows outside memory.
+    streams: ClassVar[bool] = False
     _deferred: DeferredModel
 
     @property

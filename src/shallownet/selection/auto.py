@@ -77,6 +77,8 @@ class AutoFit(TableEstimator):
         set_aside_: The positions of the rows with a gross error.
     """
 
+    streams = True
+
     def __init__(
         self,
         families: Any = None,

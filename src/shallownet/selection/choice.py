@@ -84,7 +84,7 @@ class Chooser:
         for blend, loss in self._loss.items():
             if len(blend.members) > 1 and blend.risk == option.risk:
                 gap, error = self.scorer.gap(blend.outputs, option.outputs)
-                if gap <= 2 * error and loss < policy.LUCKY_LEAD * self._loss[option]:
+                if 0 < gap <= 2 * error and loss < policy.LUCKY_LEAD * self._loss[option]:
                     return True
         return False
 

@@ -28,7 +28,7 @@ LEAD_OF_MANY_TERMS = 0.7
 #: The same for any curve over a line, where the inputs drift: no test reaches the next season.
 LEAD_UNDER_DRIFT = 0.6
 #: The share of new rows that is taken to lie between the levels of an input that has few.
-BETWEEN_LEVELS = 0.02
+BETWEEN_LEVELS = 0.05
 #: A member that beats its own blend by chance is passed over, up to this ratio of squared errors.
 LUCKY_LEAD = 1.25
 

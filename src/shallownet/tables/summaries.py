@@ -167,12 +167,11 @@ class _Numbers:
             if not windows or 2 * len(windows) < n_numbers:
                 return None
             if statistics is _SUMS and not is_total:  # a value that recurs needs no explanation
-                windows = {
-                    j: w
-                    for j, w in windows.items()
-                    if self.array(j)[row] not in self.array(j)[rows]
-                }
+                windows = {j: size for j, size in windows.items() if not self._recurs(j, row, rows)}
             return self._chance_of(windows, row, rows, is_total) if windows else 1.0
+
+    def _recurs(self, j: int, row: int, rows: Any) -> bool:
+        return bool(np.isclose(self.array(j)[rows], self.array(j)[row], rtol=1e-8, atol=0).any())
 
     def array(self, j: int) -> Array:
         if j not in self.arrays:

@@ -76,10 +76,12 @@ def _clusters(points: Array) -> Array:
 
 
 def _is_design(settings: Array) -> bool:
-    """Whether each input takes a few levels that many settings share, or is an even sweep."""
+    """Whether each input takes a few levels that many settings share, or mostly even steps."""
     levels = [np.unique(column[~np.isnan(column)]) for column in settings.T]
     varying = [each for each in levels if len(each) > 1]
     if len(varying) == 1:
         steps = np.diff(varying[0])
-        return bool(len(steps) < _FEW_LEVELS or np.ptp(steps) < 0.01 * steps.mean())
+        if len(steps) < _FEW_LEVELS:
+            return True
+        return bool(np.mean(np.isclose(steps[1:], steps[:-1], rtol=0.01, atol=0)) > 0.5)
     return all(len(each) <= len(settings) / 2 for each in varying)

@@ -56,7 +56,7 @@ def fit_automatic(job: Job, estimator: Any = None) -> Study:
     elif estimator is not None:
         only = _candidate(job, estimator)
     stream, n_rows = None, len(job.data.X)
-    if job.data.stream is not None and auto.streamed and only is None:
+    if job.data.stream is not None and auto.streamed:
         source = replace(job.data.stream, on_cluster=job.options.scheduler is not None)
         target = job.data.y.name if job.data.y.ndim == 1 else list(job.data.y)
         stream, n_rows = (source, target, getattr(job.weights, "name", None)), source.n_rows

@@ -64,7 +64,8 @@ def fit(
         options["task"] = "classification" if classify else "regression"
     checked = Options.of({"target": target} | options)
     _check_outputs(data, checked, out, report, overwrite)
-    study = run(prepare_fit(data, watcher=watcher, **checked.given), watcher, estimator)
+    may_stream = estimator is None or getattr(estimator, "streams", False)
+    study = run(_job(data, checked, watcher, may_stream), watcher, estimator)
     with _following(watcher, study.notes):
         if study.interrupted:  # a part of a fit must not replace a whole one
             out, report = (path and spare_path(path) for path in (out, report))
@@ -80,9 +81,13 @@ def fit(
 
 def prepare_fit(data: Any, *, watcher: progress.Watcher | None = None, **options: Any) -> Job:
     """The quick half of `fit`: read the table, and choose its rows, inputs and task."""
+    return _job(data, Options.of(options), watcher, may_stream=True)
+
+
+def _job(data: Any, options: Options, watcher: progress.Watcher | None, may_stream: bool) -> Job:
     decisions: list[Decision] = []
     with _following(watcher, []) as notes, decisions_to(decisions):
-        return replace(read(data, Options.of(options)), notes=notes, decisions=decisions)
+        return replace(read(data, options, may_stream), notes=notes, decisions=decisions)
 
 
 def run(job: Job, watcher: progress.Watcher | None = None, estimator: Any = None) -> Study:

@@ -81,7 +81,7 @@ class Job:
         return times_of(self.table.loc[column.index], column.name)
 
 
-def read(data: Any, options: Options) -> Job:
+def read(data: Any, options: Options, may_stream: bool = True) -> Job:
     """Read and prepare a table. Decisions go to `notice`."""
     source = os.fspath(data) if is_path(data) else None
     reading = {name: value for name, value in options.given.items() if name in LAYOUT}
@@ -93,7 +93,8 @@ def read(data: Any, options: Options) -> Job:
     reading["targets"] = _spellings(*options.target, *re.findall(r"`(.+?)`", left_side))
     reading["targets"] += re.findall(r"\w+", left_side)
     reading["inputs"] = _spellings(*options.inputs)
-    if source is not None and _can_stream(options) and (parquet := long_parquet(source)):
+    may_stream = may_stream and _can_stream(options)
+    if source is not None and may_stream and (parquet := long_parquet(source)):
         from shallownet.selection.policy import COMPARISON_ROWS
 
         choices = _choices(parquet.columns, options)

@@ -62,7 +62,7 @@ class Trainer:
         )
 
     def _through(self, member: Member, records: Records, shortest: int) -> Member:
-        """Train from the horizon `shortest` to the member's own, and stabilize it if it runs away."""
+        """Train from the horizon `shortest` to the member's own. Stabilize it if it runs away."""
         memory = member.frame.structure.memory
         *earlier, last = horizons(member.horizon, records.longest_run(memory))
         earlier = earlier if memory.outputs else []

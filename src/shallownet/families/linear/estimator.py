@@ -30,6 +30,7 @@ _TERMS_SHOWN = 40
 
 
 class _LeastSquares(Estimator):
+    streams = True
     degree: int
     alpha: float | str
     fit_intercept: bool

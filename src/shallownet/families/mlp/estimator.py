@@ -96,6 +96,7 @@ class MLP(Estimator):
         intercepts_: Its biases.
     """
 
+    streams = True
     _state: Outcome | RowByRow
 
     def __init__(

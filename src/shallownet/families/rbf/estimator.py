@@ -43,6 +43,8 @@ _FEWEST_FOR_INTERVALS = 3
 
 
 class _RBF(Estimator):
+    streams = True
+
     def __init__(
         self,
         n_centers: int | str = "auto",

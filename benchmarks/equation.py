@@ -117,7 +117,8 @@ def run() -> Iterator[Table]:
         "The noise is relative. A law is found if nine in ten predictions are within 1% of the "
         "truth (10% under 10% noise), on rows beyond the data, in ranges widened by a factor of "
         "1.25. The search is `EquationRegressor`, and the whole fit adds five searches on folds "
-        "and the checks. pyoperon has a million evaluations, and chooses by BIC. Seconds are of one core.",
+        "and the checks. pyoperon has a million evaluations, and chooses by BIC. Seconds are CPU "
+        "time on one core.",
         ["Laws", "Method", "Rows", "Noise", "Found", "Median seconds", "Missed"],
     )
     for title, laws in ("applied", listed(APPLIED)), ("Feynman", feynman()):

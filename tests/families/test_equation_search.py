@@ -200,3 +200,10 @@ def test_a_grown_form_is_the_function_that_is_tidied_written_and_differentiated(
             for side in (1, -1)
         )
         np.testing.assert_allclose(slope * step.sum(), (above - below) / 2, rtol=1e-3, atol=1e-9)
+
+
+def test_a_product_with_a_factor_that_changes_sign():
+    rng = np.random.default_rng(0)
+    X = uniform({"p": (1, 5), "q": (1, 5), "angle": (1, 5)}, 150, rng)
+    y = -3 * X.p * X.q * np.cos(X.angle) * rng.normal(1, 0.01, 150)
+    assert sn.EquationRegressor().fit(X, y).formula_ == "y ~ -a*p*q*cos(angle)"

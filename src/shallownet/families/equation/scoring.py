@@ -258,13 +258,14 @@ class FormProblem:
 
 def fitted(form: Form, target: Target, scale: int, max_steps: int) -> Scored:
     """The form after Levenberg-Marquardt from its own values, with the scale that suits it."""
-    fit = _descended(form, target, scale, max_steps)
+    fit = descended(form, target, scale, max_steps)
     if fit.scale != scale and max_steps > _TRIAL_STEPS:
-        return _descended(fit.form, target, fit.scale, max_steps)
+        return descended(fit.form, target, fit.scale, max_steps)
     return fit
 
 
-def _descended(form: Form, target: Target, scale: int, max_steps: int) -> Scored:
+def descended(form: Form, target: Target, scale: int, max_steps: int) -> Scored:
+    """The form fitted on this scale, and scored on the one that suits it."""
     problem = FormProblem(form, target, scale)
     theta = problem.start
     residuals = problem.evaluated(theta)[1]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import cycle, takewhile
 from typing import NamedTuple, TypeVar
 
@@ -11,7 +12,7 @@ from shallownet import progress
 from shallownet.families.equation.forms import PLAIN, Form
 from shallownet.families.equation.library import Library
 from shallownet.families.equation.moves import Growth, loosened, moves
-from shallownet.families.equation.scoring import Scored, fitted
+from shallownet.families.equation.scoring import Scored, descended, fitted
 from shallownet.families.equation.shortening import shortened
 from shallownet.families.equation.variations import plainer, remnants, variations
 from shallownet.fitting.monitor import Deadline
@@ -65,6 +66,7 @@ class FormSearch:
         self.found: dict[str, Scored] = {}
         self._library, self._target = library, library.target
         self._max_size, self._deadline = max_size, deadline
+        self._changes_sign = bool(library.target.y.min() < 0 < library.target.y.max())
         self._grown: set[str] = set()
         self._complete: set[str] = set()  # those whose residuals show no pattern
 
@@ -165,6 +167,8 @@ class FormSearch:
             fit = fitted(form, target, power_law.scale, 10)
             if fit.misfit < power_law.misfit - _CHANCE_GAIN / 2:
                 self._settle(fit)
+        if self._changes_sign:  # then only a relative fit shows the powers behind y's size
+            fits[0] = descended(loosened(product, library, inner_powers=False), target, 0, 10)
         return [fit for fit in (fits[0], fitted_line) if np.isfinite(fit.score)]
 
     def _logarithmic(self, constant: Form) -> Form:
@@ -189,13 +193,15 @@ class FormSearch:
 
     def _remnant(self) -> Scored | None:
         """One of the best formulas without a part, which may be an imitation of something short."""
+        absolute = len(self._target.scales) - 1
         for fit in self.ranked()[:3]:
             for form in sorted(remnants(fit.form, self._library), key=lambda form: form.length):
                 if form.key not in self._grown:
                     rest = fitted(form, self._target, fit.scale, 4)
                     if np.isfinite(rest.score):
                         self._keep(rest)
-                        return rest
+                        # A relative error says little of the way to a value of the other sign.
+                        return replace(rest, scale=absolute) if self._changes_sign else rest
         return None
 
     def _grow(self, parent: Scored) -> None:

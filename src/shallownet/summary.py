@@ -121,6 +121,9 @@ class Summary:
             return []
         claim, name, classify = self.claim, METRICS[self.claim.metric], self._classify
         scores = [Score(self.errors[0], self.measure)]
+        if not classify and not target_units(self.model)[0]:
+            in_units = f"{self.measure}, in units of {self.model.targets[0].strip()}"
+            scores = [Score(self.errors[0], in_units)]
         if claim.baseline_errors:
             scores.append(
                 Score(self._figures(claim.baseline_errors)[0], f"{name} of a linear model")

@@ -178,10 +178,18 @@ def _uneven_noise(record: FitRecord, level: float) -> Check:
 
 
 def _runs(record: FitRecord) -> Check:
-    table = record.table[record.held_out]
+    """A series is tested stretch by stretch, so a slow drift shows only in its fit to all rows."""
+    on_held_out = _runs_in(record, record.held_out, record.outputs)
+    if on_held_out.result == FAILED or record.table.data.order is None:
+        return on_held_out
+    return _runs_in(record, record.seen, record.fitted)
+
+
+def _runs_in(record: FitRecord, rows: Array, outputs: Array) -> Check:
+    table = record.table[rows]
     times = table.positions if record.times is None else record.times[table.positions]
     ranked = np.argsort(times if table.data.order is None else table.data.order, kind="stable")
-    data, outputs = table.data[ranked], record.outputs[ranked]
+    data, outputs = table.data[ranked], outputs[ranked]
     residuals = (data.y - outputs) / record.scale
     if len(data) < FEWEST_FOR_RUNS:
         return Check.not_run(RUNS, "there are too few rows to show runs")

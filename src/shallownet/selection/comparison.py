@@ -20,7 +20,7 @@ from shallownet.functions import Model
 from shallownet.selection import policy
 from shallownet.selection.candidates import RaceRules
 from shallownet.selection.choice import Choice, Chooser
-from shallownet.selection.final import as_final, calibrated_on_folds, final_fit
+from shallownet.selection.final import calibrated_on_folds, final_fit, final_outputs
 from shallownet.selection.leaderboard import leaderboard
 from shallownet.selection.race import Entry, Race
 from shallownet.selection.schedule import run_race
@@ -131,18 +131,14 @@ class Comparison:
 
     def model(self, fits: list[Fitted]) -> Model:
         """The final fits, calibrated, as one model."""
-        models = [
-            calibrated_on_folds(fit, result.race, as_final(result.race, result.choice, fit))
-            for fit, result in zip(fits, self.results, strict=True)
-        ]
+        pairs = zip(fits, self.results, strict=True)
+        models = [calibrated_on_folds(fit, result.race, result.choice) for fit, result in pairs]
         return models[0] if len(models) == 1 else side_by_side_targets(models)
 
     def final_outputs(self, fits: list[Fitted]) -> Array:
         """`outputs`, as far as they describe these final fits."""
         pairs = zip(fits, self.results, strict=True)
-        return self._joined(
-            [as_final(result.race, result.choice, fit).outputs for fit, result in pairs]
-        )
+        return self._joined([final_outputs(own.race, own.choice, fit) for fit, own in pairs])
 
     def retested(self, table: CodedTable, folds: plan.Folds, deadline: Deadline) -> Array | None:
         """The choices' held-out outputs on other folds of the sample, if there is time."""

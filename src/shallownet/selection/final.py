@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from shallownet import progress
+from shallownet.arrays import Array
 from shallownet.diagnostics.record import errors_by_target
 from shallownet.errors import notice
 from shallownet.families.table.coded_table import CodedTable
@@ -51,27 +52,22 @@ def final_fit(race: Race, choice: Choice, table: CodedTable, deadline: Deadline)
     return replace(fitted, model=replace(fitted.model, inputs=inputs, uncertainty=rough))
 
 
-def as_final(race: Race, choice: Choice, fitted: Fitted) -> Choice:
-    """The choice with held-out outputs that describe its final fit.
+def final_outputs(race: Race, choice: Choice, fitted: Fitted) -> Array:
+    """The choice's held-out outputs, with errors as large as its final fit's.
 
     With next to no noise, a network's error is set by how far it is trained, and the final fit goes
     much further than those on the folds. Their errors are then scaled to its own held-out error.
+    The limits keep the folds' errors, since the final fit's are not largest in the same places.
     """
     scorer, own = race.scorer(), getattr(fitted.estimator, "held_out_rmse_", None)
-    comparable = (
-        choice.lead.candidate.transform == "none" and plan.question(scorer.data) == LIKE_ROWS
-    )
-    enough_rows = scorer.n_units >= policy.ENOUGH_TO_ESTIMATE
-    if (
-        own is None
-        or not (comparable and enough_rows)
-        or scorer.loss(choice.outputs) > policy.PRECISE
-    ):
-        return choice
-    residuals = choice.outputs - scorer.data.y
+    on_like_rows = plan.question(scorer.data) == LIKE_ROWS
+    comparable = own is not None and on_like_rows and choice.lead.candidate.transform == "none"
+    precise = scorer.loss(choice.outputs) < policy.PRECISE
+    if not (comparable and precise and scorer.n_units >= policy.ENOUGH_TO_ESTIMATE):
+        return choice.outputs
     gain = own / (errors_by_target(scorer.data, choice.outputs, False) + 1e-300)
     gain = np.where(gain < policy.CLEARLY_FURTHER, gain, 1.0)
-    return replace(choice, outputs=scorer.data.y + gain * residuals)
+    return np.asarray(scorer.data.y + gain * (choice.outputs - scorer.data.y))
 
 
 def calibrated_on_folds(fitted: Fitted, race: Race, choice: Choice) -> Model:

@@ -39,6 +39,10 @@ NOISE_FREE = 2e-5
 PRECISE = 2e-3  # next to no noise
 LITTLE_NOISE = 0.07  # so little that longer training pays
 SLOW_TO_LEARN = 0.04  # with less, a full fit beats one with the folds' settings by far
+#: A net has reached the noise if half its steps gained less than this share of its loss,
+STALLED = 0.03
+#: and another kind of model has its squared error, within this factor.
+SAME_ERROR = 1.16
 
 #: A candidate is clearly behind the best by so many standard errors,
 BEHIND_ERRORS = 1.5

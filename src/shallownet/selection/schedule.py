@@ -103,10 +103,23 @@ def _train_longer(race: Race, n_folds: int, deadline: Deadline) -> int:
     if not policy.SOLVED < best < policy.LITTLE_NOISE:
         return n_folds
     for entry in list(race.entries):
-        if (thorough := entry.candidate.thorough) is None or not entry.fits or deadline.check():
+        thorough = entry.candidate.thorough
+        if thorough is None or not entry.fits or deadline.check() or _at_the_noise(race, entry):
             continue
         if best < policy.SLOW_TO_LEARN:
             n_folds = race.n_folds
         longer = race.entry(entry.candidate, thorough(best < policy.NOISE_FREE))
         race.succeed(entry, longer, n_folds, deadline)
     return n_folds
+
+
+def _at_the_noise(race: Race, entry: Entry) -> bool:
+    """Whether its training has stalled, at the error that the RBF network ends at too."""
+    losses, count = (
+        entry.fits[0].fitted.estimator.history_["loss"],
+        min(len(entry.fits), race.n_folds),
+    )
+    stalled = losses[-1] > (1 - policy.STALLED) * losses[len(losses) // 2]
+    own = race.scorer(count).loss(entry.outputs(count))
+    rival = race.least_loss([other for other in race.running if other.candidate.knows_gaps])
+    return bool(stalled and own / policy.SAME_ERROR < rival < own * policy.SAME_ERROR)

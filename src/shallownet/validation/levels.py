@@ -92,7 +92,8 @@ def erratic_part(function: Function, levels: list[Levels], X: Array) -> Array:
     parts = []
     for level in levels:
         departure, doubt = level.departures(function, X)
-        excess = np.sign(departure) * np.maximum(np.abs(departure) - 2 * doubt, 0.0)
+        allowed = 2 * doubt / len(doubt)  # the more gaps, the better the levels show the curve
+        excess = np.sign(departure) * np.maximum(np.abs(departure) - allowed, 0.0)
         parts.append(excess.reshape(-1, excess.shape[-1]))
     return np.vstack(parts)
 

@@ -119,7 +119,7 @@ def _member(
     candidate = entry.candidate
     first_fold: Fitted = entry.fits[0].fitted
     is_minor = share < policy.LEADING_WEIGHT and len(table) == len(race.table)
-    reuse = is_minor and race.unexplained([entry]) > policy.SLOW_TO_LEARN
+    reuse = is_minor and not entry.learns_slowly
     if deadline.check() is None:
         # Where it outgrows the budget, the first fold's model has kept to it.
         with suppress(OverBudget), progress.stage(f"{entry.name} on all rows", 0, 1):

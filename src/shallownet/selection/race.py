@@ -32,13 +32,15 @@ class OverBudget(InputError):
 class Entry(Trial):
     """A candidate in a race. `settings` are those of its fits on the folds.
 
-    One with a `status` has left the race. One that doesn't contend runs only for comparison.
+    One with a `status` has left the race. One that doesn't contend runs only for comparison. One
+    that `learns_slowly` will do far better in a full fit than on the folds.
     """
 
     candidate: Candidate
     settings: dict[str, Any]
     status: str = ""
     contends: bool = True
+    learns_slowly: bool = False
 
 
 class Race:

@@ -106,9 +106,9 @@ def _train_longer(race: Race, n_folds: int, deadline: Deadline) -> int:
         thorough = entry.candidate.thorough
         if thorough is None or not entry.fits or deadline.check() or _at_the_noise(race, entry):
             continue
-        if best < policy.SLOW_TO_LEARN:
-            n_folds = race.n_folds
         longer = race.entry(entry.candidate, thorough(best < policy.NOISE_FREE))
+        if best < policy.SLOW_TO_LEARN:
+            longer.learns_slowly, n_folds = True, race.n_folds
         race.succeed(entry, longer, n_folds, deadline)
     return n_folds
 

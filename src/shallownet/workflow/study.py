@@ -162,7 +162,7 @@ class Study:
             job.data.y,
             source=Path(job.source or "").name,
             command=self.command if job.source else self.code,
-            notes=self.notes,
+            notes=self._other_notes,
             held_out_rows=rows,
             held_out_predictions=predicted,
             leaderboard=self.leaderboard,
@@ -227,11 +227,13 @@ class Study:
 
     @property
     def _notes_text(self) -> str:
+        return wording.notes_text(note for note in self._other_notes if note not in self.summary)
+
+    @property
+    def _other_notes(self) -> list[str]:
+        """Those that no decision tells."""
         told = tuple(decision.text for decision in self.decisions)
-        notes = [
-            note for note in self.notes if note not in self.summary and not note.startswith(told)
-        ]
-        return wording.notes_text(notes)
+        return [note for note in self.notes if not note.startswith(told)]
 
     @property
     def _title(self) -> str:

@@ -12,7 +12,7 @@ import shallownet as sn
 from shallownet.families.equation import front, library, moves, scoring
 from shallownet.families.equation.forms import Form, tidied
 from shallownet.families.equation.front import FUNCTIONS
-from shallownet.families.equation.laws import FormInputs, Law
+from shallownet.families.equation.laws import FormInputs, Law, conventional
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Input
 from shallownet.functions.formula import Program
@@ -186,7 +186,7 @@ def test_a_grown_form_is_the_function_that_is_tidied_written_and_differentiated(
         grown = scoring.fitted(found[choice % len(found)].build(), target, 0, 3)
         fit = grown if np.isfinite(grown.score) else fit
     values = scoring.FormValues(fit.form, target.points)
-    law = Law.of(tidied(fit.form), variables, np.inf, "y")
+    law = Law.of(conventional(tidied(fit.form)), variables, np.inf, "y")
     written = Program([law.tree], [*X, *law.values])([*data.X.T, *law.values.values()], (len(y),))
     np.testing.assert_allclose(written[0], values.sums[0], rtol=1e-6)
 

@@ -63,7 +63,7 @@ def test_it_is_a_formula_model_for_every_tool(study, tmp_path, capsys):
     best = sn.optimize(study, maximize="Nu")
     assert best.inputs["Re"] == pytest.approx(study.model.inputs[0].high)
     found = sn.invert(study, pd.DataFrame({"Nu": [0.027 * 1e4 * 2], "Pr": [8.0]}))
-    assert found.estimate[0] == pytest.approx(1e5, rel=0.01)
+    assert found.Re_estimated[0] == pytest.approx(1e5, rel=0.01)
     sn.export(study, tmp_path / "law.py")
     exported = runpy.run_path(tmp_path / "law.py")["predict"]([[1e5, 8.0]])
     assert np.ravel(exported)[0] == pytest.approx(540, rel=0.01)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import Tags
+from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shallownet.arrays import Array
@@ -96,6 +96,9 @@ class EquationRegressor(Regressor, TableEstimator):
         """`sample_weight`, `groups` and `order` are as for `FormulaRegressor`."""
         table = CodedTable.of(X, y, False, sample_weight, groups, order)
         validate_data(self, X, skip_check_array=True)
+        if len(table.targets) == 1 and not table.flat:
+            column_or_1d(table.data.y, warn=True)
+            table = replace(table, flat=True)
         with one_blas_thread():
             self.train_on_table(table, table.data.weights > 0)
         return self

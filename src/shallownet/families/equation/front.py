@@ -1,7 +1,7 @@
 """From rows to a front of formulas, from short to accurate, with the one to take by default."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from shallownet.arrays import Array
 from shallownet.errors import InputError
 from shallownet.families.equation.forms import Form
-from shallownet.families.equation.laws import FormInputs, Law
+from shallownet.families.equation.laws import FormInputs, Law, conventional
 from shallownet.families.equation.library import Library
 from shallownet.families.equation.scoring import FormValues, Points, Scored, Target
 from shallownet.families.equation.search import EFFORTS, FormSearch
@@ -113,6 +113,7 @@ def find_front(
             search.prune()
         probes = _Probes(domain, data.y, variables, rng)
         sound = [fit for fit in search.ranked() if probes.is_sound(fit.form)]
+        sound = [replace(fit, form=conventional(fit.form)) for fit in sound]
         best = sound[0]
 
         def written(fit: Scored) -> Law:

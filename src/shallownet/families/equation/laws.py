@@ -85,7 +85,6 @@ class Law:
 
     @classmethod
     def of(cls, form: Form, variables: FormInputs, noise_scale: float, target: str) -> "Law":
-        form = _conventional(form)
         writer = _Writer(form, variables, target)
         tree = writer.bracket(0)
         text = f"{to_text(Name(target))} ~ {to_text(tree)}"
@@ -106,7 +105,7 @@ class Law:
         return np.asarray(sizes / np.median(sizes))
 
 
-def _conventional(form: Form) -> Form:
+def conventional(form: Form) -> Form:
     """Brackets scaled as in a·x/(b + x), where a is the plateau, and otherwise as in 1 + b·x."""
     form = _with_positive_angles(form)
     for bracket in range(1, len(form.curves)):
@@ -120,7 +119,8 @@ def _conventional(form: Form) -> Form:
         is_constant = ~form.values[form.members[bracket], 1:].any(axis=1)
         merits = (2 * saturates + is_constant) * ~free[:, 1 : form.n_coefficients].any(axis=1)
         if merits.any():
-            form = form.anchored(bracket, terms[int(merits.argmax())])
+            anchored = form.anchored(bracket, terms[int(merits.argmax())])
+            form = anchored if anchored.size <= form.size else form
     return form
 
 

@@ -29,7 +29,15 @@ if TYPE_CHECKING:
     from shallownet.formats.scikit import from_sklearn
     from shallownet.functions.model import Model
     from shallownet.selection.auto import AutoFitClassifier, AutoFitRegressor
-    from shallownet.surrogate import design, invert, optimize, propagate, sensitivity, suggest
+    from shallownet.surrogate import (
+        design,
+        detection_limits,
+        invert,
+        optimize,
+        propagate,
+        sensitivity,
+        suggest,
+    )
     from shallownet.tables.read import read_table
     from shallownet.workflow.evaluation import evaluate
     from shallownet.workflow.fitting import fit, refit
@@ -58,7 +66,15 @@ _HOMES = {
     "formats.scikit": ("from_sklearn",),
     "functions.model": ("Model",),
     "selection.auto": ("AutoFitClassifier", "AutoFitRegressor"),
-    "surrogate": ("design", "invert", "optimize", "propagate", "sensitivity", "suggest"),
+    "surrogate": (
+        "design",
+        "detection_limits",
+        "invert",
+        "optimize",
+        "propagate",
+        "sensitivity",
+        "suggest",
+    ),
     "tables.read": ("read_table",),
     "workflow.evaluation": ("evaluate",),
     "workflow.fitting": ("fit", "refit"),
@@ -97,6 +113,7 @@ __all__ = [
     "calibrate",
     "datasets",
     "design",
+    "detection_limits",
     "diagnostics",
     "equation",
     "evaluate",

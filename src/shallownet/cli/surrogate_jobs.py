@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import shallownet as sn
-from shallownet.cli.console import note, reading_options, show, show_json
+from shallownet.cli.console import note, reading_options, show, show_json, tell
 from shallownet.errors import InputError, notices_to
 from shallownet.files import atomic_writer, check_distinct, check_output, starts_with
 
@@ -24,9 +24,13 @@ def design(options: Namespace) -> None:
     plan = sn.design(
         bounds,
         options.runs,
+        terms=options.terms,
         outputs=options.outputs,
         subject_to=options.subject_to,
         whole=options.whole or (),
+        log=options.log,
+        replicates=options.replicates,
+        center_points=options.center_points,
         random_state=options.seed,
     )
     _write(plan, options.out)
@@ -34,6 +38,7 @@ def design(options: Namespace) -> None:
 
 def suggest(options: Namespace) -> None:
     from shallownet.surrogate.sheet import append_runs, read_runs
+    from shallownet.surrogate.suggestion import with_expectations
 
     if options.append and options.out:
         raise InputError("Choose either --append or --out.")
@@ -47,13 +52,17 @@ def suggest(options: Namespace) -> None:
         subject_to=options.subject_to,
         targets=options.target,
         inputs=options.inputs,
+        log=options.log,
         **_space(options),
     )
+    explained = with_expectations(new).to_string(index=False)
     if options.append:
         append_runs(options.data, new, **reading_options(options))
-        show(f"{new.to_string(index=False)}\nAdded to {options.data}.")
+        show(f"{explained}\nAdded to {options.data}.")
     else:
         _write(new.reindex(columns=runs.columns), options.out)
+        # Without --out, stdout is the table itself.
+        (show if options.out else tell)(explained)
     note(new.attrs["summary"])
 
 
@@ -62,7 +71,8 @@ def optimize(options: Namespace) -> None:
 
     if options.plot and len(options.minimize + options.maximize) != 2:
         raise InputError("--plot draws a Pareto front, which needs two objectives.")
-    _check_files(options, [options.model], "optimum", lambda names: names[-1] == "binding")
+    inputs = [options.model, *filter(None, [options.data])]
+    _check_files(options, inputs, "optimum", lambda names: names[-1] == "binding")
     result = sn.optimize(
         options.model,
         options.minimize,
@@ -72,6 +82,8 @@ def optimize(options: Namespace) -> None:
         confidence=options.confidence,
         extrapolate=options.extrapolate,
         n_points=options.points,
+        log=options.log,
+        data=options.data,
         **_space(options),
     )
     if options.out:
@@ -119,7 +131,7 @@ def propagate(options: Namespace) -> None:
 
 def invert(options: Namespace) -> None:
     from shallownet.surrogate.arguments import numeric_model
-    from shallownet.tables.source import read_for_model
+    from shallownet.surrogate.readings import read_readings
 
     if bool(options.data) == bool(options.reading):
         raise InputError("Give either a table of readings, or --reading with their values.")
@@ -128,14 +140,26 @@ def invert(options: Namespace) -> None:
     model = numeric_model(options.model)
     table = sn.invert(
         model,
-        options.reading or read_for_model(options.data, model, **reading_options(options)),
+        options.reading or read_readings(options.data, model, **reading_options(options)),
         options.solve_for,
         target=options.target,
         fixed=_pairs(options.fixed),
         bounds=_bounds(options.bounds),
         level=options.interval,
+        by=options.by,
     )
     _write(table, options.out)
+
+
+def detection_limits(options: Namespace) -> None:
+    limits = sn.detection_limits(
+        options.model,
+        options.solve_for,
+        target=options.target,
+        fixed=_pairs(options.fixed),
+        blank=options.blank,
+    )
+    _show(options, str(limits), asdict(limits))
 
 
 def _pairs(texts: Sequence[str]) -> dict[str, str]:

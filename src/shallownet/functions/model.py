@@ -16,6 +16,7 @@ from shallownet.functions.assessment import Assessment
 from shallownet.functions.dynamics import Dynamics
 from shallownet.functions.function import Function
 from shallownet.functions.inputs import Input, as_matrix, require_finite
+from shallownet.functions.mixtures import Mixture
 from shallownet.functions.out_of_memory import over_blocks
 from shallownet.functions.stages import freeze
 from shallownet.functions.uncertainty import Uncertainty
@@ -52,6 +53,7 @@ class Model:
         examples: (m, d) possible rows, the most typical first, as `matrix` gives them.
         holds_rows: whether some of its numbers are training rows, as support vectors are.
         dynamics: for a model with memory, which past values its inputs are.
+        mixtures: the sets of inputs whose sum was the same in every training row.
     """
 
     function: Function
@@ -72,6 +74,7 @@ class Model:
     examples: Array | None = None
     holds_rows: bool = False
     dynamics: Dynamics | None = None
+    mixtures: tuple[Mixture, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inputs", tuple(self.inputs))
@@ -98,6 +101,7 @@ class Model:
             outputs_agree &= (self.support.n_inputs, self.support.n_outputs) == (d, 1)
         if self.dynamics is not None:
             outputs_agree &= (len(self.dynamics.lags), len(self.dynamics.outputs)) == (d, k)
+        outputs_agree &= all(0 <= j < d for mixture in self.mixtures for j in mixture.columns)
         if self.examples is not None:
             freeze(self, "examples", (None, d))
         if len(self.inputs) != self.function.n_inputs or not outputs_agree:

@@ -2,6 +2,7 @@
 
 from shallownet.plots.classes import confusion_matrix, decision_regions
 from shallownet.plots.curves import bias_variance, complexity_curve, importance, learning_curve
+from shallownet.plots.experiments import contour, half_normal, interaction
 from shallownet.plots.regression import fit, predicted_vs_actual, residuals
 from shallownet.plots.training import error_surface, history
 from shallownet.plots.weights import network, weight_images
@@ -10,11 +11,14 @@ __all__ = [
     "bias_variance",
     "complexity_curve",
     "confusion_matrix",
+    "contour",
     "decision_regions",
     "error_surface",
     "fit",
+    "half_normal",
     "history",
     "importance",
+    "interaction",
     "learning_curve",
     "network",
     "predicted_vs_actual",

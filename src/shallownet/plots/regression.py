@@ -23,6 +23,7 @@ def fit(
     level: float | None = 0.95,
     truth: Callable[[Array], Any] | None = None,
     margin: float = 0.0,
+    log: bool | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The data and the fitted curve, with its prediction band if the model has one.
@@ -34,6 +35,8 @@ def fit(
         level: of the band. None leaves it out.
         truth: the known function of (m, 1) rows, drawn dashed.
         margin: how far the curve goes beyond the data, as a fraction of their range.
+        log: whether to use log axes. By default they are for a dilution series, whose values are
+            spread over decades. A blank is then drawn a little left of the lowest standard.
         ax: where to draw. The default, here and in every figure, is a new pyplot figure.
     """
     if classifies(model):
@@ -41,7 +44,13 @@ def fit(
     X, values = checked(X, y, False)
     (values,) = _columns(values)
     x, names = numeric_inputs(model, X, 1, "plots.fit")
+    log = _spread_over_decades(x) and not margin if log is None else log
+    if log and not np.nanmin(x) >= 0 < np.nanmax(x):
+        raise InputError("A log axis needs values that are not negative.")
     grid = span(x, margin, 400)
+    if log:
+        least = x[x > 0].min()
+        grid = np.r_[np.linspace(np.nanmin(x), least, 40), np.geomspace(least, np.nanmax(x), 360)]
     rows = like(X, grid[:, None])
     curve = np.ravel(model.predict(rows))
     inner = model if isinstance(model, Model) else getattr(model, "model_", None)
@@ -56,8 +65,17 @@ def fit(
         ax.fill_between(grid, low, high, color=style.BLUE, alpha=0.15, linewidth=0, label=band)
     if truth is not None:
         ax.plot(grid, np.ravel(truth(grid[:, None])), "--", color=style.GREEN, label="truth")
+    if log:
+        if np.nanmin(x) > 0:
+            ax.set_xscale("log")
+        else:
+            ax.set_xscale("symlog", linthresh=least, linscale=0.7)
+            ax.set_xlim(-0.3 * least, 1.5 * np.nanmax(x))
     # A wild curve leaves the frame, rather than flattening the data.
     reach = span(values, 0.75 + 2 * margin, 2)
+    if log and values.min() > 0 and _spread_over_decades(values):
+        ax.set_yscale("log")
+        reach = np.array([values.min() / 3, values.max() * 3])
     ax.set_ylim(max(ax.get_ylim()[0], reach[0]), min(ax.get_ylim()[1], reach[1]))
     style.legend(ax)
     target = style.target_name(y, None)
@@ -86,6 +104,15 @@ def residuals(y: Any, predicted: Any, *, name: str | None = None, ax: Axes | Non
     ax.scatter(predicted[shown], errors, color=style.BLUE, **style.dots(len(shown)))
     ax.axhline(0, color=style.GRAY, linewidth=1)
     return style.label(ax, f"predicted {name}", "residual (actual − predicted)")
+
+
+def _spread_over_decades(values: Array) -> bool:
+    """Whether half of the distinct values would crowd into the first tenth of a linear axis."""
+    levels = np.unique(values[np.isfinite(values)])
+    positive = levels[levels > 0]
+    if len(positive) < 4 or levels[0] < 0:
+        return False
+    return bool(positive[-1] >= 100 * positive[0] and np.median(positive) < positive[-1] / 10)
 
 
 def _columns(*given: Any) -> list[Array]:

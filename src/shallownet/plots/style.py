@@ -10,7 +10,9 @@ from matplotlib.text import Text
 
 from shallownet.arrays import Array
 from shallownet.diagnostics.samples import at_most
+from shallownet.errors import InputError
 from shallownet.fitting.checks import column_names
+from shallownet.tables.names import find_column
 
 # Okabe and Ito's palette, which stays distinct under the common forms of color blindness.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
@@ -66,7 +68,7 @@ def legend(ax: Axes, entries: dict[Any, Artist] | None = None, **options: Any) -
         box = ax.legend(entries.values(), ["-"] * len(entries), fontsize="small", **options)
         for text, name in zip(box.get_texts(), entries, strict=True):
             text.set_text(shortened(name, 24))  # afterwards: a leading _ would hide the entry
-    literal(box.get_texts())
+    literal([*box.get_texts(), box.get_title()])
 
 
 def shown_rows(n_rows: int) -> Array:
@@ -82,6 +84,12 @@ def dots(n_points: int) -> dict[str, Any]:
 
 def target_name(y: Any, name: str | None) -> str:
     return column_names(y, 1, "y")[0] if name is None else name
+
+
+def chosen_target(target: str | None, targets: list[str]) -> str:
+    if target is None and len(targets) > 1:
+        raise InputError(f"Name the target to draw: {', '.join(targets)}.")
+    return targets[0] if target is None else find_column(target, targets)
 
 
 def log_if_wide(ax: Axes, values: Any) -> None:

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 
 from shallownet.errors import InputError
 from shallownet.plots import style
-from shallownet.tables.names import find_column
 from shallownet.tables.units import labelled
 
 
@@ -34,7 +33,7 @@ def sensitivity(
 ) -> Axes:
     """Bars for the `top` inputs' Sobol indices, with ± one standard error."""
     if indices.index.nlevels > 1:
-        target = _chosen(target, list(indices.index.unique("target")))
+        target = style.chosen_target(target, list(indices.index.unique("target")))
         indices = indices.loc[target]
     shown = indices.iloc[
         np.argsort(-indices[["first", "total"]].max(axis=1).to_numpy())[:top][::-1]
@@ -51,7 +50,7 @@ def sensitivity(
 
 def propagation(result: Any, target: str | None = None, *, ax: Axes | None = None) -> Axes:
     """An output's distribution from `propagate`, with its nominal value and its limits."""
-    target = _chosen(target, list(result.summary.index))
+    target = style.chosen_target(target, list(result.summary.index))
     ax, values = style.axes(ax), result.samples[target].to_numpy()
     varies = np.ptp(values) > 1e-9 * np.abs(values).max()
     weights = np.full(len(values), 100 / len(values))
@@ -61,9 +60,3 @@ def propagation(result: Any, target: str | None = None, *, ax: Axes | None = Non
         ax.axvline(limit, color=style.ORANGE, label=None if i else "specification")
     style.legend(ax)
     return style.label(ax, target, "% of cases")
-
-
-def _chosen(target: str | None, targets: list[str]) -> str:
-    if target is None and len(targets) > 1:
-        raise InputError(f"Name the target to draw: {', '.join(targets)}.")
-    return targets[0] if target is None else find_column(target, targets)

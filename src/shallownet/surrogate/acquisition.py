@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import erfcx, log_ndtr, ndtr
+from scipy.special import erfcx, log_ndtr, logsumexp, ndtr
 
 from shallownet.arrays import Array
-from shallownet.functions.formula import Node, names
-from shallownet.surrogate.limits import Limit, evaluate
-from shallownet.surrogate.plans import keeps
-from shallownet.surrogate.problem import slack_of
-from shallownet.surrogate.process import Process
+from shallownet.functions.formula import Name, Node, names
+from shallownet.surrogate.limits import Limit, evaluate, linear_form, slack_of
+from shallownet.surrogate.process import Process, Warp
+from shallownet.surrogate.region import Region
 from shallownet.surrogate.runs import Runs
 from shallownet.surrogate.search import Search, spreads
 from shallownet.surrogate.space import Space
@@ -19,7 +18,7 @@ from shallownet.surrogate.space import Space
 STEPS = 100_000  # in each range, after rounding
 _STARTS = 4
 _NEAR_BEST, _NEAR_ROWS = 4, 512  # the scan also looks closely around this many of the best runs
-_WARPS = (1.0, 0.1)  # where the asinh turns from linear to logarithmic, in spreads
+_BEYOND_FRONT = 0.2  # of each objective's spread: how far past the front's ends a gain counts
 _LEAST_CHANCE = 0.85  # of success, for a run to be suggested
 _FROM_WAITING = 0.05  # of a range: two runs any nearer, made at once, would teach the same
 _MOST_CANDIDATES = 1024
@@ -36,18 +35,77 @@ def log_expected_improvement(gain: Array, deviation: Array) -> Array:
     return np.asarray(np.log(deviation) + np.where(z > -1, plain, tail))
 
 
+def undominated(costs: Array) -> Array:
+    """(n,) flags of the (n, k) rows that no other beats in one cost without losing in another."""
+    no_worse = (costs[:, None] <= costs).all(axis=2)
+    return np.asarray(~(no_worse & ~no_worse.T).any(axis=0))
+
+
+def open_boxes(front: Array, worst: Array) -> Array:
+    """(m, 2, k) lower and upper corners of boxes that together hold all the costs below `worst`
+    that no row of the front dominates. With one objective, that is all below its best."""
+    boxes = [np.array([np.full(len(worst), -np.inf), worst])]
+    for point in front[np.lexsort(front.T)]:
+        pieces = []
+        for box in boxes:
+            if (point >= box[1]).any():
+                pieces.append(box)
+                continue
+            for j in np.flatnonzero(point > box[0]):  # cut off what is better in cost j
+                better = box.copy()
+                better[1, j] = box[0, j] = point[j]
+                pieces.append(better)
+        boxes = pieces
+    return np.array(boxes)
+
+
+def log_expected_volume(boxes: Array, means: Array, deviations: Array) -> Array:
+    """The log of the expected volume of the boxes that a run dominates, for (n, k) independent
+    normal costs. With one objective it is the log of the expected improvement."""
+    log_volumes = np.zeros((len(means), len(boxes)))
+    for j in range(means.shape[1]):
+        edges, which = np.unique(boxes[:, :, j].ravel(), return_inverse=True)  # the first is −∞
+        gains = log_expected_improvement(edges[1:] - means[:, [j]], deviations[:, [j]])
+        gains = np.column_stack([np.full(len(means), -np.inf), gains])
+        lower, upper = gains[:, which[::2]], gains[:, which[1::2]]
+        log_volumes += upper + np.log1p(-np.exp(np.minimum(lower - upper, -1e-12)))
+    return np.asarray(logsumexp(log_volumes, axis=1) if len(boxes) > 1 else log_volumes[:, 0])
+
+
 class _Chooser:
-    def __init__(self, runs: Runs, on_inputs: Sequence[Limit], pool: Array) -> None:
-        self.runs, self.space, self.on_inputs, self.pool = runs, runs.space, on_inputs, pool
-        self.points = self.space.coordinates(runs.x)
+    def __init__(self, runs: Runs, region: Region, pool: Array) -> None:
+        self.runs, self.region, self.space, self.pool = runs, region, region.space, pool
+        self.points, self.taken = self.space.coordinates(runs.x), runs.x
         sizes = [len(each.categories) or 1 for each in self.space.variables]
         self.groups = np.repeat(np.arange(len(sizes)), sizes)
+        self.fits: dict[Node, tuple[Process, Warp]] = {}
 
-    def process(self, values: Array) -> Process:
-        """For a value of each run. Runs without one still take away the doubt where they are."""
+    def fit(self, tree: Node, origin: float | None = None) -> Process:
+        """The process for a formula's values, on the likeliest scale about `origin`, or else about
+        their least. Runs without a value still take away the doubt where they are."""
+        values = evaluate(tree, self.runs.columns)
         known = np.isfinite(values)
-        process = Process.fitted(self.points[known], values[known], self.groups)
-        return process.believing(self.points[~known])
+        origin = values[known].min() if origin is None else origin
+        fits = [
+            (Process.fitted(self.points[known], warp(values[known]), self.groups), warp)
+            for warp in Warp.choices(origin, spreads(values[:, None])[0])
+        ]
+        self.fits[tree] = min(fits, key=lambda fit: fit[0].cost - fit[1].log_slope(values[known]))
+        return self.fits[tree][0].believing(self.points[~known])
+
+    def expected(self, rows: Array, outputs: Sequence[str]) -> dict[str, Array]:
+        """Each output's median at these rows, by the runs that are done."""
+        points = self.space.coordinates(rows)
+        return {f"{name}_expected": self._median(name, points) for name in outputs}
+
+    def _median(self, name: str, points: Array) -> Array:
+        """From the process of an objective or a limit in this output alone, so that they agree."""
+        for tree, (process, warp) in self.fits.items():
+            if (form := linear_form(tree, [name])) is not None and form.weights[0]:
+                values = warp.undo(process.predict(points)[0])
+                return np.asarray((values - form.constant) / form.weights[0])
+        self.fit(Name(name))
+        return self._median(name, points)
 
     def chance(self, points: Array) -> Array:
         """That a run will give a result, by the vote of those tried near it."""
@@ -58,58 +116,68 @@ class _Chooser:
 
 
 class Improver(_Chooser):
-    """Expected improvement on the best feasible run, times the chance of keeping each limit."""
+    """Expected improvement on the best feasible runs, times the chance of keeping each limit.
+
+    With several objectives, the improvement is the volume that a run adds to their Pareto front.
+    """
 
     def __init__(
         self,
         runs: Runs,
-        cost: Node,
-        limits: Sequence[Limit],
+        region: Region,
         pool: Array,
+        costs: Sequence[Node],
+        on_outputs: Sequence[Limit],
         rng: np.random.Generator,
     ) -> None:
-        inputs = set(runs.space.names)
-        super().__init__(runs, [each for each in limits if inputs >= set(each.names)], pool)
-        self.cost, self.rng, self.taken = cost, rng, runs.x
+        super().__init__(runs, region, pool)
+        self.costs, self.on_outputs, self.rng = costs, on_outputs, rng
         self.waiting = self.points[runs.waiting]
-        slacks = [
-            evaluate(each.slack, runs.columns) for each in limits if each not in self.on_inputs
-        ]
-        self.limits = [self._warped(each, 0.0) for each in slacks]
-        costs = evaluate(cost, runs.columns)
-        self.objective = None
-        if not inputs >= set(names(cost)):
-            self.objective = self._warped(costs, float(np.nanmin(costs[np.isfinite(costs)])))
-        self.unit = spreads(costs[:, None])[0]
-        feasible = keeps(self.space, self.on_inputs, runs.x) & ~runs.failed
-        feasible &= (self.space.nearest(runs.x) == runs.x).all(axis=1)
-        for measured, process in zip(slacks, self.limits, strict=True):
+        self.limits = [self.fit(limit.slack, 0.0) for limit in on_outputs]
+        inputs = set(self.space.names)
+        self.objectives = [None if inputs >= set(names(c)) else self.fit(c) for c in costs]
+        self.units = spreads(np.column_stack([evaluate(cost, runs.columns) for cost in costs]))
+        feasible = region.holds(self.space.completed(runs.x)) & ~runs.failed
+        feasible &= self.space.allows(runs.x)
+        for limit, process in zip(on_outputs, self.limits, strict=True):
+            measured = evaluate(slack_of(limit), runs.columns)
             feasible &= (
                 np.where(np.isfinite(measured), measured, process.predict(self.points)[0]) >= 0
             )
-        predicted = self._cost(runs.x, self.points)[0]
-        self.best = float(np.min(predicted[feasible & np.isfinite(predicted)], initial=np.inf))
-        self.leaders = runs.x[np.lexsort([predicted, ~feasible])[:_NEAR_BEST]]
+        predicted = self._costs(runs.x, self.points)[0]
+        feasible &= np.isfinite(predicted).all(axis=1)
+        self.margins = _BEYOND_FRONT * spreads(predicted)
+        self._set_front(predicted[feasible])
+        on_front = feasible.copy()
+        on_front[feasible] = undominated(predicted[feasible])
+        order = np.lexsort([predicted.sum(axis=1), ~feasible, ~on_front])
+        self.leaders = runs.x[order[: max(_NEAR_BEST, on_front.sum())]]
 
-    def _warped(self, values: Array, origin: float) -> Process:
-        """The process for the values, or for their asinh about `origin` if that is likelier.
+    def expected(self, rows: Array, outputs: Sequence[str]) -> dict[str, Array]:
+        found, points = super().expected(rows, outputs), self.space.coordinates(rows)
+        for limit in self.on_outputs:
+            process = self.fits[limit.slack][0]
+            mean, deviation = process.predict(points)
+            chance = ndtr(mean / np.hypot(deviation, process.noise))
+            found["chance"] = found.get("chance", 1.0) * chance
+        return found
 
-        A few huge values would otherwise drown the differences that matter.
-        """
-        known = np.isfinite(values)
-        scaled = (values - origin) / spreads(values[:, None])[0]
-        choices = [(0.0, scaled)]
-        for knee in _WARPS:
-            log_slope = -np.log(np.hypot(scaled[known], knee)).sum()
-            choices.append((log_slope, np.arcsinh(scaled / knee)))
-        fits = [(self.process(warped), log_slope) for log_slope, warped in choices]
-        return min(fits, key=lambda fit: fit[0].cost - fit[1])[0]
+    def _set_front(self, costs: Array) -> None:
+        self.front = costs[undominated(costs)]
+        if len(costs):
+            self.boxes = open_boxes(self.front, self.front.max(axis=0) + self.margins)
 
-    def _cost(self, rows: Array, points: Array) -> tuple[Array, Array]:
-        if self.objective is not None:
-            return self.objective.predict(points)
+    def _costs(self, rows: Array, points: Array) -> tuple[Array, Array]:
+        """(n, k) means and deviations. A formula in the inputs alone is all but certain."""
         columns = dict(zip(self.space.names, rows.T, strict=True))
-        return evaluate(self.cost, columns) / self.unit, np.full(len(rows), 1e-3)
+        pairs = [
+            (evaluate(cost, columns) / unit, np.full(len(rows), 1e-3))
+            if process is None
+            else process.predict(points)
+            for cost, process, unit in zip(self.costs, self.objectives, self.units, strict=True)
+        ]
+        means, deviations = np.transpose(pairs, (1, 2, 0))
+        return means, deviations
 
     def _values(self, rows: Array) -> Array:
         """Minus the log of each row's worth, then what must stay above 0."""
@@ -118,42 +186,40 @@ class Improver(_Chooser):
         worth = np.log(chance + 1e-300)
         for process in self.limits:
             worth += log_ndtr(np.divide(*process.predict(points)))
-        if np.isfinite(self.best):  # until a run keeps the limits, finding one is all that counts
-            mean, deviation = self._cost(rows, points)
-            worth += log_expected_improvement(self.best - mean, deviation)
+        if len(self.front):  # until a run keeps the limits, finding one is all that counts
+            worth += log_expected_volume(self.boxes, *self._costs(rows, points))
         elif not self.limits:
-            worth += -self._cost(rows, points)[0]
-        columns = dict(zip(self.space.names, rows.T, strict=True))
-        slacks = [evaluate(slack_of(each), columns) for each in self.on_inputs]
-        slacks += [chance - _LEAST_CHANCE] * bool(self.runs.failed.any())
+            worth -= self._costs(rows, points)[0].sum(axis=1)
+        slacks = [self.region.slacks(rows)]
+        if self.runs.failed.any():
+            slacks.append(chance - _LEAST_CHANCE)
         if len(self.waiting):
             slacks.append(cdist(points, self.waiting).min(axis=1) - _FROM_WAITING)
         return np.column_stack([np.arcsinh(-worth), *slacks])
 
     def next_run(self) -> Array:
-        space, rng = self.space, self.rng
+        space, region, rng = self.space, self.region, self.rng
         around = space.quantiles(self.leaders)[rng.integers(len(self.leaders), size=_NEAR_ROWS)]
         around += rng.normal(size=around.shape) * 10 ** rng.uniform(-3, -0.5, (_NEAR_ROWS, 1))
-        scan = np.r_[self.pool, space.rows(np.clip(around, 0, 1))]
+        near = space.rows(np.clip(around, 0, 1))
+        scan = np.r_[self.pool, near[space.misfit(near) == 0]]
         scanned = self._values(scan)
         equal = np.zeros(scanned.shape[1] - 1, dtype=bool)
         search = Search(space, self._values, scan, equal, scanned=scanned)
-        best = search.best(_STARTS)[None]
-        ranked = scan[np.argsort(search.merit(scanned), kind="stable")]
-        rows = np.r_[
-            space.rounded(best, STEPS), best, space.rounded(ranked[:_NEAR_ROWS], STEPS), self.pool
-        ]
-        row = _first_new(space, rows[keeps(space, self.on_inputs, rows)], self.taken)
+        ranked = scan[np.argsort(search.merit(scanned), kind="stable")[:_NEAR_ROWS]]
+        rows = np.r_[region.rounded(np.r_[search.best(_STARTS)[None], ranked], STEPS), self.pool]
+        row = _first_new(space, rows[region.holds(rows)], self.taken)
         self._believe(row[None])
         return row
 
     def _believe(self, row: Array) -> None:
         point, self.taken = self.space.coordinates(row), np.r_[self.taken, row]
         self.waiting = np.r_[self.waiting, point]
-        if all(process.predict(point)[0] >= 0 for process in self.limits):
-            self.best = min(self.best, float(self._cost(row, point)[0][0]))
+        costs = self._costs(row, point)[0]
+        if np.isfinite(costs).all() and all(limit.predict(point)[0] >= 0 for limit in self.limits):
+            self._set_front(np.r_[self.front, costs])
         self.limits = [process.believing(point) for process in self.limits]
-        self.objective = self.objective and self.objective.believing(point)
+        self.objectives = [process and process.believing(point) for process in self.objectives]
 
 
 class Explorer(_Chooser):
@@ -163,17 +229,16 @@ class Explorer(_Chooser):
     larger than it expects, show a feature that it hasn't resolved.
     """
 
-    def __init__(
-        self, runs: Runs, targets: Sequence[str], on_inputs: Sequence[Limit], pool: Array
-    ) -> None:
-        super().__init__(runs, on_inputs, pool)
+    def __init__(self, runs: Runs, region: Region, pool: Array, targets: Sequence[str]) -> None:
+        super().__init__(runs, region, pool)
         likely = self.chance(self.space.coordinates(pool)) >= _LEAST_CHANCE
         self.pool = (pool[likely] if likely.any() else pool)[:_MOST_CANDIDATES]
-        self.taken, points = runs.x, self.space.coordinates(self.pool)
+        points = self.space.coordinates(self.pool)
         self.parts = []
         for name in targets:
             known = np.isfinite(runs.columns[name])
             process = Process.fitted(self.points[known], runs.columns[name][known], self.groups)
+            self.fits[Name(name)] = process, Warp(0.0, 1.0, None)
             errors, expected = process.left_out()
             scaled = points * process.gains
             to_runs = cdist(scaled, self.points * process.gains, "sqeuclidean")

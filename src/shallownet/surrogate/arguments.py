@@ -40,6 +40,10 @@ def as_table(source: Any) -> pd.DataFrame:
     table = table.rename(columns=str)
     if table.columns.has_duplicates:
         raise InputError("Several columns have the same name. Rename all but one.")
+    for name, column in table.items():
+        if isinstance(column.dtype, pd.api.extensions.ExtensionDtype):  # Arrow's, or nullable
+            plain = column.astype(object).where(column.notna(), np.nan)
+            table[name] = plain.astype(float) if column.dtype.kind in "iuf" else plain
     return table
 
 

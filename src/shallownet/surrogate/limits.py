@@ -4,19 +4,31 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.errors import InputError
-from shallownet.functions.formula import Call, Name, Node, Program, fold, names, parse_equation
+from shallownet.functions.formula import (
+    Call,
+    Name,
+    Node,
+    Number,
+    Program,
+    fold,
+    gradient,
+    names,
+    parse_equation,
+)
 from shallownet.functions.formula.parser import PLAIN_NAME, TYPED
 from shallownet.surrogate.arguments import resolve
 from shallownet.tables.options import as_strings
 from shallownet.tables.units import split_unit
 
 MAX_LIMITS = 100
+_ROUNDING = 1e-13  # of the terms' sizes: 0.1 + 0.2 keeps <= 0.3, and 8 doesn't keep < 8
+_ARITHMETIC = ("+", "-", "*", "/", "neg")
 _QUOTED = r"`(?:[^`]|``)+`"
 _SYMBOLS = re.compile(rf"{_QUOTED}|[()]|[<>=!]=|[<>=≤≥]")
 _RELATIONS = {"≤": "<=", "≥": ">=", "=": "=="} | {r: r for r in ("<", "<=", ">", ">=", "==")}
@@ -145,6 +157,44 @@ class Vocabulary:
         except InputError as error:
             raise InputError(f"In {text[:80]!r}: {error}") from None
         return renamed(tree, spelled)
+
+
+def slack_of(limit: Limit) -> Node:
+    """0 or more exactly where an inequality is kept, allowing for rounding error."""
+    if limit.equality:
+        return limit.slack
+    rounding = Call("*", (Number(_ROUNDING), _size(limit.slack)))
+    if limit.strict:
+        return Call("-", (limit.slack, Call("+", (rounding, Number(1e-300)))))
+    return Call("+", (limit.slack, rounding))
+
+
+def _size(tree: Node) -> Node:
+    """The sum of the absolute values of a sum's terms."""
+    if isinstance(tree, Call) and tree.op in ("+", "-"):
+        return Call("+", tuple(map(_size, tree.args)))
+    return Call("abs", (tree,))
+
+
+class LinearForm(NamedTuple):
+    """weights·x + constant."""
+
+    weights: Array
+    constant: float
+
+
+def linear_form(tree: Node, variables: Sequence[str]) -> LinearForm | None:
+    """The formula as a linear function of these names, or None if it isn't one."""
+
+    def is_arithmetic(node: Call, args: list[bool]) -> bool:
+        return node.constant is not None or (node.op in _ARITHMETIC and all(args))
+
+    if not set(names(tree)) <= set(variables) or not fold(tree, lambda leaf: True, is_arithmetic):
+        return None
+    slopes = [slope.constant for slope in gradient(tree, variables)]
+    if None in slopes:
+        return None
+    return LinearForm(np.array(slopes), float(evaluate(tree, dict.fromkeys(variables, 0.0))))
 
 
 def _texts(texts: Any) -> tuple[str, ...]:

@@ -1,25 +1,33 @@
 """The best inputs of a model under limits, or the trade-off between two objectives."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shallownet import progress
 from shallownet.arrays import Array
 from shallownet.errors import InputError, notice
-from shallownet.functions.formula import Name
+from shallownet.functions import Input, Model
+from shallownet.functions.formula import Call, Name, Node
 from shallownet.functions.formula.tree import number
+from shallownet.functions.inputs import as_matrix
 from shallownet.surrogate import support
 from shallownet.surrogate.arguments import by_name, count, finite, generator, numeric_model
-from shallownet.surrogate.limits import Limit, Objective, Vocabulary
+from shallownet.surrogate.limits import Limit, Objective, Vocabulary, evaluate, slack_of
 from shallownet.surrogate.problem import Problem
+from shallownet.surrogate.region import with_equalities
 from shallownet.surrogate.results import Front, InfeasibleError, Optimum, listed, shown
 from shallownet.surrogate.space import Space
+from shallownet.tables.source import read_for_model
+from shallownet.workflow.study import Study
 
 _STARTS, _STARTS_ON_A_FRONT = 8, 2
 _MAX_POINTS = 200
+_A_REAL_LEAD = 1e-4  # of the objective's spread: less is the search's or the table's rounding
 _HARMLESS_EXCESS = 0.05  # of a range: what a plan's rows usually leave of its bounds
 
 
@@ -33,6 +41,8 @@ def optimize(
     fixed: Mapping[str, Any] | None = None,
     bounds: Mapping[str, Any] | None = None,
     whole: Sequence[str] | None = None,
+    log: Sequence[str] | None = None,
+    data: Any = None,
     confidence: float = 0.95,
     extrapolate: bool = False,
     n_points: int = 15,
@@ -46,11 +56,15 @@ def optimize(
         maximize: the same.
         hit: {output: value} for the prediction to equal. With no objective, the design with the
             narrowest interval is chosen among those that do.
-        subject_to: limits such as "Tj <= 50", "2 <= a/b <= 5" or "a + b == 1".
+        subject_to: limits such as "Tj <= 50", "2 <= a/b <= 5" or "a + b == 1". A sum of inputs
+            that was the same in every training row is kept, unless a limit speaks of it.
         fixed: {input: value} for inputs that must not move.
         bounds: {input: (low, high), a `range`, or a list of values}. By default, the training
             ranges and categories. Wider bounds allow extrapolation.
         whole: the inputs that must be whole numbers. By default, those that were in training.
+        log: the inputs to search on a log scale. By default, those that span three decades.
+        data: a table of measured runs, or its path, to hold the answer against. By default, a
+            Study's own.
         confidence: each limit must hold over the outputs' whole interval at this level. With 0,
             only the prediction must keep it.
         extrapolate: also allow combinations of values that are unlike any training row.
@@ -63,8 +77,9 @@ def optimize(
     Raises:
         InfeasibleError: no design keeps the limits. It says which, and how close one can get.
     """
-    model = numeric_model(model)
-    space = Space.of(model.inputs, bounds, fixed, whole)
+    source, model = model, numeric_model(model)
+    measured = _measured_runs(source, model, data)
+    space = Space.of(model.inputs, bounds, fixed, whole, log)
     categories = [each.name for each in model.inputs if each.categories]
     vocabulary = Vocabulary([*space.names, *model.targets], categories)
     goals, limits = vocabulary.objectives(minimize, maximize), vocabulary.limits(subject_to)
@@ -80,6 +95,7 @@ def optimize(
         raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence}.")
     count(n_points, "n_points", 2, _MAX_POINTS)
 
+    space, limits = with_equalities(space, limits, model.mixtures)
     problem = Problem(model, space, float(confidence), extrapolate, generator(random_state))
     on_outputs = any(set(each.names) & set(model.targets) for each in limits)
     if confidence and on_outputs and not problem.has_intervals:
@@ -95,7 +111,48 @@ def optimize(
     if extrapolate and support.unsupported(model, np.array(rows)).any():
         notice("This is an extrapolation: no training row has such a combination of values.")
     points = [problem.optimum(each, goals, limits) for each in rows]
-    return Front(points) if len(goals) == 2 else points[0]
+    if len(goals) == 2:
+        return Front(points)
+    if goals and measured is not None:
+        _tell_of_a_better_run(problem, goals[0], limits, row, measured)
+    return points[0]
+
+
+def _measured_runs(source: Any, model: Model, data: Any) -> pd.DataFrame | None:
+    """The inputs, as codes, and the outputs of the given runs or a Study's, by data row from 0."""
+    if data is not None:
+        table = read_for_model(data, model, with_targets=True).reset_index(drop=True)
+    elif isinstance(source, Study) and source.model_.classes is None:
+        table = source.job.data.X.join(source.job.data.y)
+        set_aside = [row - 1 for decision in source.decisions for row in decision.rows]
+        table = table.drop(index=set_aside, errors="ignore")
+    else:
+        return None
+    columns = [*model.inputs, *map(Input, model.targets)]
+    values = as_matrix(table, columns, by_name=True)
+    return pd.DataFrame(values, table.index, [column.name for column in columns]).dropna()
+
+
+def _tell_of_a_better_run(
+    problem: Problem, goal: Objective, limits: list[Limit], answer: Array, runs: pd.DataFrame
+) -> None:
+    space, x = problem.space, runs[problem.space.names].to_numpy()
+    allowed = space.allows(x)
+    for limit in limits:
+        slack = evaluate(slack_of(limit), runs)
+        allowed &= slack == 0 if limit.equality else slack >= 0
+    costs = pd.Series(evaluate(goal.cost, runs), runs.index)[allowed]
+    to_beat = problem.value(goal.cost, answer) - _A_REAL_LEAD * problem.spread(goal.cost)
+    if not costs.min() < to_beat:
+        return
+    best = runs.loc[costs.idxmin()]
+    outputs = {name: float(best[name]) for name in problem.model.targets}
+    inputs = space.values(best[space.names].to_numpy())
+    notice(
+        f"A measured run beats this answer: data row {costs.idxmin() + 1} gave {listed(outputs)} "
+        f"at {listed(inputs)}. The model puts that down to noise, or can't vouch for its limits "
+        "there. Repeat that run to find out."
+    )
 
 
 def _front(
@@ -155,6 +212,9 @@ def _infeasible(problem: Problem, goals: list[Objective], limits: list[Limit]) -
             "The bounds and fixed values allow only combinations unlike any training row. Change "
             "them, or allow that with --extrapolate (extrapolate=True in Python)."
         )
+    if (error := _for_want_of_confidence(problem, goals, limits)) is not None:
+        return error
+    limits = [replace(limit, nominal=True) for limit in limits]
     lines: list[str] = []
     nearest: dict[str, Optimum] = {}
     for with_others in False, True:
@@ -165,7 +225,9 @@ def _infeasible(problem: Problem, goals: list[Objective], limits: list[Limit]) -
             row, others_hold = problem.solve(problem.shortfall(limit), others, _STARTS)
             if others_hold and problem.value(problem.shortfall(limit), row) > 0:
                 nearest[limit.text] = problem.optimum(row, goals, others)
-                lines.append(_closest(problem, limit, row, nearest[limit.text], with_others))
+                together = " together with the other limits" if with_others else ""
+                closest = _closest(problem, limit, row, nearest[limit.text])
+                lines.append(f"{limit.text} can't be met{together}. {closest}")
         if lines:
             return InfeasibleError("\n".join(lines), nearest)
     texts = "; ".join(each.text for each in limits)
@@ -177,7 +239,34 @@ def _infeasible(problem: Problem, goals: list[Objective], limits: list[Limit]) -
     )
 
 
-def _closest(problem: Problem, limit: Limit, row: Array, design: Optimum, with_others: bool) -> str:
+def _for_want_of_confidence(
+    problem: Problem, goals: list[Objective], limits: list[Limit]
+) -> InfeasibleError | None:
+    """The error for limits that the predictions can keep, though their intervals can't."""
+    nominal = [replace(limit, nominal=True) for limit in limits]
+    doubtful = [limit for limit in limits if len(problem.slack(limit)) > 1]
+    if not doubtful:
+        return None
+    worst: Node = number(0.0)
+    for limit in doubtful:
+        share = Call("/", (problem.shortfall(limit), number(problem.spread(limit.slack))))
+        worst = Call("max", (worst, share))
+    row, feasible = problem.solve(worst, nominal, _STARTS)
+    failing = [limit for limit in doubtful if problem.value(problem.shortfall(limit), row) > 0]
+    if not feasible or not failing:
+        return None
+    design = problem.optimum(row, goals, limits)
+    lines = [
+        f"{limit.text} can be met, but not with {100 * problem.level:g}% confidence: the "
+        f"prediction keeps it, but not its whole interval. {_closest(problem, limit, row, design)}"
+        for limit in failing
+    ]
+    lines.append("Add runs there, or lower the confidence.")
+    nearest = {limit.text: design for limit in failing}
+    return InfeasibleError("\n".join(lines), nearest, for_want_of_confidence=True)
+
+
+def _closest(problem: Problem, limit: Limit, row: Array, design: Optimum) -> str:
     reached = f"{limit.subject} = {shown(problem.value(limit.quantity, row))}"
     if limit.bound.constant is None:
         reached += f" against {shown(problem.value(limit.bound, row))}"
@@ -186,11 +275,7 @@ def _closest(problem: Problem, limit: Limit, row: Array, design: Optimum, with_o
             lower, upper = map(shown, design.intervals[name])
             of = "" if limit.quantity == Name(name) else f" of {name}"
             reached += f" ({100 * design.level:g}% interval{of} {lower} to {upper})"
-    text = f"{limit.text} can't be met{' together with the other limits' * with_others}. "
-    text += f"The closest is {reached}, at {listed(design.inputs)}."
-    if not limit.equality and problem.value(limit.slack, row) > 0:
-        text += " The prediction keeps it, but not its whole interval."
-        text += " Add runs there, or lower the confidence."
+    text = f"The closest is {reached}, at {listed(design.inputs)}."
     if design.at_edge_of_data:
         text += " That is at the edge of the data."
     return text

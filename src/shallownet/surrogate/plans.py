@@ -1,4 +1,4 @@
-"""A first plan of runs that fills the space."""
+"""A first plan of runs: one that fills the space, or the best for some terms."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,36 +10,50 @@ from scipy.stats import qmc
 from shallownet.arrays import Array
 from shallownet.errors import InputError, notice
 from shallownet.surrogate.arguments import count, generator
-from shallownet.surrogate.limits import Limit, Vocabulary, evaluate
-from shallownet.surrogate.problem import slack_of
+from shallownet.surrogate.exchange import optimal_rows
+from shallownet.surrogate.limits import Vocabulary
+from shallownet.surrogate.region import Region, with_equalities
 from shallownet.surrogate.space import Space, declared
 from shallownet.tables.options import as_strings
 
 MAX_RUNS = 10_000
 RUNS_AN_INPUT = 10  # the usual rule of thumb for a smooth response
+_MOST_REPLICATES = 100
 _MOST_OPTIMIZED = 3000  # values; a larger plan gains little from swapping them, and takes long
 _STEPS_A_STRATUM = 100  # values are rounded for people to type
-_LOG2_POOL = 14
+_LOG2_POOL = 13
 
 
 def design(
     bounds: Mapping[str, Any],
     n: int | None = None,
     *,
+    terms: str | Sequence[str] = (),
     outputs: Sequence[str] = (),
     subject_to: str | Sequence[str] = (),
     whole: Sequence[str] = (),
+    log: Sequence[str] | None = None,
+    replicates: int = 1,
+    center_points: int = 0,
     random_state: Any = None,
 ) -> pd.DataFrame:
-    """A space-filling plan: a Latin hypercube of low discrepancy that reaches every bound.
+    """A plan of runs, in random order.
+
+    Without `terms`, it fills the space: a Latin hypercube of low discrepancy that reaches every
+    bound. With them it is D-optimal, which is the orthogonal plan where there is one.
 
     Args:
         bounds: {input: (low, high), a `range` of whole numbers, or a list of values}.
-        n: the number of runs. By default, 10 for each input.
+        n: the number of runs. By default 10 for each input, or a few more than the terms need.
+        terms: what the runs are to estimate: "linear", "interactions", "quadratic", or a list
+            such as ["A", "B", "A:B", "temp^2"].
         outputs: names for empty columns, to be filled in.
-        subject_to: limits on the inputs, such as "gap * fins <= 60". The runs are then spread
-            over the part of the space that keeps them.
+        subject_to: limits on the inputs, such as "gap * fins <= 60" or "a + b + c == 1".
         whole: more inputs that must be whole numbers.
+        log: the inputs to spread on a log scale. By default, in a plan without `terms`, those
+            whose range spans three decades.
+        replicates: how often each of the n runs is made.
+        center_points: the number of further runs at the center.
         random_state: seeds the plan.
 
     Returns:
@@ -48,21 +62,54 @@ def design(
     if not isinstance(bounds, Mapping):
         raise InputError("bounds must be a dict, such as {'gap': (1.5, 6), 'alloy': ['Al', 'Cu']}.")
     inputs = [declared(str(name), allowed) for name, allowed in bounds.items()]
-    space, rng = Space.of(inputs, bounds, whole=whole), generator(random_state)
-    n = count(RUNS_AN_INPUT * len(space) if n is None else n, "The number of runs", 1, MAX_RUNS)
+    terms, rng = () if terms is None else as_strings(terms), generator(random_state)
+    space = Space.of(inputs, bounds, whole=whole, log=() if terms and log is None else log)
+    n = None if n is None else count(n, "The number of runs", 1, MAX_RUNS)
+    count(replicates, "The number of replicates", 1, _MOST_REPLICATES)
+    count(center_points, "The number of center points", 0, MAX_RUNS)
     if both := set(as_strings(outputs)) & set(space.names):
         raise InputError(f"{min(both)!r} can't be both an input and an output.")
-    categories = [each.name for each in inputs if each.categories]
-    limits = Vocabulary(space.names, categories).limits(subject_to)
-    rows = None if limits else _latin_hypercube(space, n, rng)
-    if rows is None or len(np.unique(rows, axis=0)) < n:
-        pool = allowed_rows(space, limits, _LOG2_POOL + (n > 1000), rng)
-        rows = spread_out(space, pool, np.empty((0, len(space))), n)
-        if (distinct := len(np.unique(rows, axis=0))) < n:
-            notice(f"Only {distinct} different runs were found, so the plan repeats some.")
-    table = space.table(rows)
+    categories = [known.name for known in inputs if known.categories]
+    region = Region(*with_equalities(space, Vocabulary(space.names, categories).limits(subject_to)))
+    if log is None:
+        region.space.tell_of_log_scales()
+    if terms:
+        rows = region.rounded(optimal_rows(region, terms, n, rng))
+    else:
+        rows = _space_filling(region, n or RUNS_AN_INPUT * len(space), rng)
+    rows = np.r_[np.tile(rows, (replicates, 1)), _center_points(region, rows, center_points)]
+    table = space.table(rng.permutation(rows))
     table[list(dict.fromkeys(as_strings(outputs)))] = np.nan
     return table
+
+
+def _space_filling(region: Region, n: int, rng: np.random.Generator) -> Array:
+    if region.is_whole_space:
+        rows = _latin_hypercube(region.space, n, rng)
+        if len(np.unique(rows, axis=0)) == n:
+            return rows
+    pool = region.sample(max(_LOG2_POOL, n.bit_length() + 2), rng)
+    rows = spread_out(region.space, pool, pool[:0], n)
+    if (distinct := len(np.unique(rows, axis=0))) < n:
+        notice(f"Only {distinct} different runs were found, so the plan repeats some.")
+    return rows
+
+
+def _center_points(region: Region, plan: Array, n: int) -> Array:
+    """n rows in the middle of the bounds, or under limits at the mean of the plan's runs. Inputs
+    with no value in the middle take their values in turn."""
+    space = region.space
+    if not n:
+        return plan[:0]
+    middle = space.rows(np.full((1, len(space)), 0.5))
+    rows = np.tile(middle if region.is_whole_space else plan.mean(axis=0), (n, 1))
+    for j, variable in enumerate(space.variables):
+        if variable.categories or variable.n_values == 2:
+            rows[:, j] = np.resize(variable.levels or (variable.low, variable.high), n)
+    rows = region.rounded(space.nearest(rows))
+    if not region.holds(rows).all():
+        raise InputError("The center of this plan breaks its limits, so it can have no run there.")
+    return rows
 
 
 def _latin_hypercube(space: Space, n: int, rng: np.random.Generator) -> Array:
@@ -74,36 +121,6 @@ def _latin_hypercube(space: Space, n: int, rng: np.random.Generator) -> Array:
     if n > 1:  # the table's ranges are then the bounds, so later steps needn't be told them
         u[u.argmin(axis=0), np.arange(d)], u[u.argmax(axis=0), np.arange(d)] = 0.0, 1.0
     return space.rounded(space.rows(u), _STEPS_A_STRATUM * n)
-
-
-def keeps(space: Space, limits: Sequence[Limit], rows: Array) -> Array:
-    """(n,) flags of the rows that keep these limits on the inputs."""
-    columns = dict(zip(space.names, rows.T, strict=True))
-    kept = np.ones(len(rows), dtype=bool)
-    for limit in limits:
-        kept &= evaluate(slack_of(limit), columns) >= 0
-    return kept
-
-
-def allowed_rows(
-    space: Space, limits: Sequence[Limit], log2_rows: int, rng: np.random.Generator
-) -> Array:
-    """Rows from all over the part of the space that keeps these limits on the inputs."""
-    if equal := [each.text for each in limits if each.equality]:
-        raise InputError(
-            f"Runs can't be spread over an equality such as {equal[0]}. Leave out one of its "
-            "inputs, and work it out from the others."
-        )
-    found = []
-    for _ in range(32):
-        rows = space.rounded(space.sample(log2_rows, rng), 10_000)
-        found.append(rows[keeps(space, limits, rows)])
-        if sum(map(len, found)) >= len(rows) // 2:
-            break
-    if not sum(map(len, found)):
-        texts = "; ".join(each.text for each in limits)
-        raise InputError(f"No run within the bounds was found that keeps {texts}.")
-    return np.concatenate(found)
 
 
 def spread_out(space: Space, pool: Array, taken: Array, n: int) -> Array:

@@ -9,8 +9,9 @@ from scipy.special import betaincinv, fdtrc, ndtr, ndtri
 from scipy.stats import qmc
 
 from shallownet.arrays import Array
-from shallownet.errors import notice
+from shallownet.errors import InputError, notice
 from shallownet.functions import Affine, Balls, Model, Scale, Select
+from shallownet.functions.mixtures import Mixture
 from shallownet.surrogate import support
 from shallownet.surrogate.space import Space
 from shallownet.tables.source import read_for_model
@@ -90,17 +91,22 @@ class Population:
 
     Attributes:
         shapes: for an input that isn't spread evenly, its place in its range at `_NORMAL_GRID`.
+        mixtures: sets of inputs that are brought to their total after they are drawn.
     """
 
     space: Space
     correlation: Array
     shapes: dict[int, Array] = field(default_factory=dict)
+    mixtures: tuple[Mixture, ...] = ()
 
     def rows(self, normal: Array) -> Array:
         u = ndtr(normal)
         for j, shape in self.shapes.items():
             u[:, j] = np.interp(normal[:, j], _NORMAL_GRID, shape)
-        return self.space.rows(u)
+        rows = self.space.rows(u)
+        for mixture in self.mixtures:
+            rows = mixture.balanced(rows, self.space.low, self.space.high)
+        return rows
 
     def sample(self) -> Array:
         return self.rows(normal_draws(self.correlation, 11, np.random.default_rng(0))[0])
@@ -114,10 +120,23 @@ def population_for(
     moments = Moments.recorded(model) if data is None else Moments.measured(model, data)
     numeric = [j for j, v in enumerate(space.variables) if v.n_values > 1 and not v.levels]
     correlation = np.eye(len(space))
-    if len(related := moments.related(numeric)):
+    mixtures = () if independent else model.mixtures
+    for mixture in mixtures:
+        columns = list(mixture.columns)
+        parts = " + ".join(space.names[j] for j in columns)
+        if not space.low[columns].sum() <= mixture.total <= space.high[columns].sum():
+            raise InputError(f"{parts} is {mixture.total:g} in every row, which the bounds forbid.")
+        notice(
+            f"Kept {parts} at {mixture.total:g}, as in every row. So each one's index is that of "
+            "changing it while the others make up the difference."
+        )
+    shares = {j for mixture in mixtures for j in mixture.columns}
+    if len(related := moments.related([j for j in numeric if j not in shares])):
         correlation[np.ix_(related, related)] = moments.correlation[np.ix_(related, related)]
         notice(_about(correlation, related, space.names, independent))
-    population = Population(space, np.eye(len(space)) if independent else correlation)
+    population = Population(
+        space, np.eye(len(space)) if independent else correlation, mixtures=mixtures
+    )
     share = support.unsupported(model, population.sample()).mean()
     free = [j for j in numeric if space.names[j] not in bounded and moments.deviation[j]]
     if share > _TOO_MANY and free and not independent:

@@ -12,7 +12,8 @@ from shallownet.functions.combinators import joined
 from shallownet.functions.formula import Call, Name, Node, Number, names
 from shallownet.functions.formula.tree import number
 from shallownet.surrogate import support
-from shallownet.surrogate.limits import Limit, Objective, evaluate, renamed
+from shallownet.surrogate.limits import Limit, Objective, evaluate, renamed, slack_of
+from shallownet.surrogate.region import Region
 from shallownet.surrogate.results import Optimum
 from shallownet.surrogate.search import Search, spreads
 from shallownet.surrogate.space import Space
@@ -20,7 +21,6 @@ from shallownet.surrogate.space import Space
 _LOG2_SCAN = 12
 _MAX_OUTPUTS_IN_A_LIMIT = 6  # the corners of their intervals double with each
 _BINDS = {True: 1e-5, False: 1e-2}  # slack, in its own spreads: with gradients and without
-_STRICT = 1e-12  # relative: what keeps `n < 8` from allowing 8
 _USUAL_LEVEL = 0.95
 _LOWER, _UPPER, _ROOM = "\0lower", "\0upper", "\0room"  # no column can be called so
 
@@ -48,13 +48,6 @@ def with_limits(model: Model, level: float | None) -> tuple[Function, list[str]]
     return joined(*parts), inputs + columns
 
 
-def slack_of(limit: Limit) -> Node:
-    """0 or more exactly where an inequality is kept."""
-    if not limit.strict:
-        return limit.slack
-    return Call("-", (limit.slack, Number(_STRICT * abs(limit.bound.constant or 0) + 1e-300)))
-
-
 class Problem:
     """The model over a space, with limits that must hold across its intervals at `confidence`."""
 
@@ -79,13 +72,18 @@ class Problem:
                 joined(self.everything, self.room),
                 [*self.columns, _ROOM],
             )
-        self.scan = space.sample(_LOG2_SCAN, rng)
+        self.scan = (
+            space.sample(_LOG2_SCAN, rng)
+            if space.equalities is None
+            else Region(space).sample(_LOG2_SCAN, rng)
+        )
         if model.examples is not None:  # where the data is a thin sheet, a scan may miss it
             toward = model.examples[np.arange(len(self.scan) // 4) % len(model.examples)]
             share = np.linspace(0, 1, len(toward))[:, None] ** 2
             near = toward + share * (self.scan[: len(toward)] - toward)
             near = np.where([bool(v.categories) for v in space.variables], toward, near)
-            self.scan = np.r_[space.nearest(near), self.scan]
+            near = space.nearest(near)
+            self.scan = np.r_[near[space.misfit(near) == 0], self.scan]
         self.scanned = self.everything(self.scan)
 
     def slack(self, limit: Limit) -> list[Node]:
@@ -146,7 +144,10 @@ class Problem:
             intervals={n: (at[n + _LOWER], at[n + _UPPER]) for n in targets if self.has_intervals},
             level=self.level,
             objectives={each.text: float(evaluate(each.quantity, at)) for each in goals},
-            binding=[each.text for each in limits if any(map(binds, self.slack(each)))],
+            binding=[
+                *(each.text for each in limits if any(map(binds, self.slack(each)))),
+                *self.space.equality_texts,
+            ],
             at_bounds={
                 each.name: "lower" if value == each.low else "upper"
                 for each, value in zip(self.space.variables, row, strict=True)

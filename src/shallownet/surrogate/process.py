@@ -13,10 +13,40 @@ from shallownet.fitting.rows import Dataset
 from shallownet.solvers.cholesky import cholesky, cholesky_solve, inverse_factor
 
 _EVIDENCE_ROWS = 300
+_KNEES = (None, 1.0, 0.1)
 # A few runs can't tell a short length scale from noise, so both have a weak normal prior.
 _LOG_GAIN, _LOG_GAIN_SD = np.log(4.0), 1.0  # over √inputs, since distances grow so
 _LOG_ALPHA, _LOG_ALPHA_SD = np.log(1e-6), 4.0
 _LIMITS = (np.log(0.02), np.log(60.0)), (np.log(1e-10), np.log(10.0))
+
+
+@dataclass(frozen=True)
+class Warp:
+    """A rising scale on which `origin` is 0. With a `knee` it is an asinh, which turns from linear
+    to logarithmic so many units out: a few huge values then can't drown the small differences.
+    """
+
+    origin: float
+    unit: float
+    knee: float | None
+
+    @classmethod
+    def choices(cls, origin: float, unit: float) -> list["Warp"]:
+        return [cls(origin, unit, knee) for knee in _KNEES]
+
+    def __call__(self, values: Array) -> Array:
+        scaled = (values - self.origin) / self.unit
+        return scaled if self.knee is None else np.arcsinh(scaled / self.knee)
+
+    def undo(self, warped: Array) -> Array:
+        scaled = warped if self.knee is None else self.knee * np.sinh(warped)
+        return self.origin + self.unit * scaled
+
+    def log_slope(self, values: Array) -> float:
+        """What makes the likelihoods of these values on different warps comparable."""
+        if self.knee is None:
+            return 0.0
+        return float(-np.log(np.hypot((values - self.origin) / self.unit, self.knee)).sum())
 
 
 class _NoDeadline(Deadline):
@@ -73,6 +103,11 @@ class Process:
     @cached_property
     def _whitener(self) -> Array:
         return inverse_factor(self._factor)
+
+    @property
+    def noise(self) -> float:
+        """The standard deviation of a run about the curve."""
+        return float(np.sqrt(self.variance * self.alphas[0]))
 
     def kernel(self, a: Array, b: Array) -> Array:
         return gaussians(a * self.gains, b * self.gains)

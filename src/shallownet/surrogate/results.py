@@ -110,8 +110,16 @@ class InfeasibleError(InputError):
 
     Attributes:
         nearest: for each limit at fault, the design that comes closest to it.
+        for_want_of_confidence: whether the predictions can keep the limits, and only their
+            intervals can't.
     """
 
-    def __init__(self, message: str, nearest: dict[str, Optimum] | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        nearest: dict[str, Optimum] | None = None,
+        for_want_of_confidence: bool = False,
+    ) -> None:
         super().__init__(message)
         self.nearest = nearest or {}
+        self.for_want_of_confidence = for_want_of_confidence

@@ -17,9 +17,11 @@ from shallownet.surrogate.arguments import by_name, resolve
 from shallownet.surrogate.sheet import cell_value
 from shallownet.surrogate.space import Space, declared
 from shallownet.tables import roles
+from shallownet.tables.cells import counted
 from shallownet.tables.names import matching
 
 MAX_INPUTS = 50
+_MOST_LISTED = 10
 _REMARKS = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
 
 
@@ -102,17 +104,24 @@ class Runs:
         bounds: Mapping[str, Any] | None,
         fixed: Mapping[str, Any] | None,
         whole: Any,
+        log: Any,
     ) -> "Runs":
         bounds, fixed = by_name(bounds, names, "bounds"), by_name(fixed, names, "fixed")
         allowed = bounds | {name: [value] for name, value in fixed.items()}
         inputs = [_described(name, table[name], allowed.get(name)) for name in names]
-        space = Space.of(inputs, bounds, fixed, whole)
+        space = Space.of(inputs, bounds, fixed, whole, log)
         x = np.column_stack([each.numbers(table[each.name]) for each in inputs])
         y = np.column_stack([_results(name, table[name]) for name in outputs])
         used = ~(np.isnan(x).all(axis=1) & np.isnan(y).all(axis=1))
-        if (bad := np.argwhere(~np.isfinite(x) & used[:, None])).size:
+        if (bad := np.argwhere(np.isinf(x))).size:
             row, j = bad[0]
             raise InputError(f"Column {names[j]!r}, data row {row + 1}: the input has no value.")
+        if (gaps := np.flatnonzero(used & np.isnan(x).any(axis=1))).size:
+            shown = ", ".join(map(str, gaps[:_MOST_LISTED] + 1))
+            notice(
+                f"Passed over {counted(len(gaps), 'run')} with an empty input: data row {shown}."
+            )
+            used[gaps] = False
         x, y = x[used], y[used]
         failed = np.isinf(y).any(axis=1)
         y = np.where(np.isinf(y), np.nan, y)
@@ -149,4 +158,4 @@ def _described(name: str, column: pd.Series, allowed: Any) -> Input:
         labels = [*known.categories, *map(category_text, seen.unique().tolist())]
         return replace(known, categories=tuple(dict.fromkeys(labels)))
     whole = roles.is_whole(seen)
-    return Input(name, float(seen.min()), float(seen.max()), whole=whole)
+    return Input(name, float(seen.min()), float(seen.max()), float(seen.mean()), whole=whole)

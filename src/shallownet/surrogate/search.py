@@ -7,18 +7,21 @@ Differential evolution does the part that gradients can't: discrete inputs, and 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.linalg import orth
 from scipy.optimize import Bounds, differential_evolution, minimize
 
 from shallownet.arrays import Array
-from shallownet.surrogate.space import Space
+from shallownet.surrogate.space import Space, between
 
 # In units of each constraint's spread over the space:
 _MARGIN = 1e-8  # SLSQP aims this far inside, so that its rounding breaks no limit
 EQUAL = {True: 1e-7, False: 1e-3}  # an equality's tolerance, with gradients and without
 _STEP = 1e-6  # of a range: the step of differences, and how near a bound counts as on it
 _APART = 0.2  # starts nearer than this, in ranges, would end at the same optimum
+_ROUNDING = 1e-12  # of a value: what varies by less is constant
 _POPULATION, _GENERATIONS = 64, 150
 _NEIGHBORS, _ROUNDS = 6, 10
 
@@ -29,7 +32,7 @@ class Search:
 
     Attributes:
         values: (n, d) rows -> (n, 1 + m). NaN marks a row that can't be used.
-        scan: allowed rows from all over the space.
+        scan: allowed rows from all over the space, which keep its equalities.
         equal: (m,) flags of the constraints that must be 0.
         smooth: whether the values have gradients.
         jacobian: rows -> (n, 1 + m, d). None takes differences.
@@ -72,9 +75,9 @@ class Search:
         rows = self._distinct(self.scan[order], starts)
         if rng is not None and (self.space.discrete.any() or not self.smooth):
             rows = [self._evolved(self.scan[order[:_POPULATION]], rng), *rows]
-        row = self._leader([*rows, *map(self._polished, rows)])
+        row = self._leader([*rows, *map(self.polished, rows)])
         for _ in range(_ROUNDS * self.space.discrete.any()):
-            before, row = row, self._leader([row, *map(self._polished, self._neighbors(row))])
+            before, row = row, self._leader([row, *map(self.polished, self._neighbors(row))])
             if np.array_equal(before[self.space.discrete], row[self.space.discrete]):
                 break
         return row
@@ -89,7 +92,11 @@ class Search:
         return self.smooth and bool(self.space.continuous.any())
 
     def _leader(self, rows: list[Array]) -> Array:
-        return rows[int(self.merit(self.values(np.array(rows))).argmin())]
+        return rows[int(self._merit_at(np.array(rows)).argmin())]
+
+    def _merit_at(self, rows: Array) -> Array:
+        misfit = self.space.misfit(rows)
+        return np.where(misfit > 0, 1e21 * (1 + misfit), self.merit(self.values(rows)))
 
     def _distinct(self, ranked: Array, count: int) -> list[Array]:
         points, left = self.space.coordinates(ranked), np.arange(len(ranked))
@@ -101,21 +108,22 @@ class Search:
 
     def _neighbors(self, row: Array) -> list[Array]:
         """The most promising rows with one discrete input changed."""
-        rows = []
-        for j in np.flatnonzero(self.space.discrete):
-            variable = self.space.variables[j]
-            steps = variable.quantile(row[[j]]) + np.array([-1, 1]) / variable.n_values
-            for value in variable.levels if variable.categories else variable.at(steps):
-                if value != row[j]:
-                    rows.append(np.where(np.arange(len(row)) == j, value, row))
+        changed = [
+            np.where(np.arange(len(row)) == j, value, row)
+            for j in np.flatnonzero(self.space.discrete)
+            for value in self.space.variables[j].next_to(row[j])
+        ]
+        if not changed:  # whole numbers so large that 1 is lost in rounding
+            return []
+        rows = self.space.completed(np.array(changed))
         # A neighbor is often just past a limit, which its continuous inputs can then restore.
-        values = self.values(np.array(rows))
+        values = self.values(rows)
         promise = values[:, 0] / self.scales[0] + self.violations(values).sum(axis=1)
         return [rows[i] for i in np.argsort(promise, kind="stable")[:_NEIGHBORS]]
 
     def _evolved(self, population: Array, rng: np.random.Generator) -> Array:
         result = differential_evolution(
-            lambda u: self.merit(self.values(self.space.rows(u.T))),
+            lambda u: self._merit_at(self.space.rows(u.T)),
             [(0, 1)] * len(self.space),
             strategy="randtobest1bin",
             maxiter=_GENERATIONS // (3 if self._can_polish else 1),
@@ -130,7 +138,7 @@ class Search:
         )
         return np.asarray(self.space.rows(result.x[None])[0])
 
-    def _polished(self, row: Array) -> Array:
+    def polished(self, row: Array) -> Array:
         """The local optimum over the continuous inputs."""
         if not self._can_polish:
             return row
@@ -152,13 +160,14 @@ class Search:
             jac=lambda u: local.slopes(u)[0].copy(),
             method="SLSQP",
             bounds=Bounds(0, 1),
-            constraints=constraints,
+            constraints=constraints + local.equalities(),
             options={"maxiter": 60, "ftol": _MARGIN / 10},
         )
         u = np.where(np.isfinite(result.x), result.x, local.start)
         at_bounds = np.where(np.abs(u - 0.5) > 0.5 - _STEP, np.round(u), u)
         rows = self.space.nearest(local.rows(np.array([at_bounds, u])))
-        return np.asarray(rows[self.violations(self.values(rows)).sum(axis=1).argmin()])
+        faults = self.violations(self.values(rows)).sum(axis=1) + self.space.misfit(rows)
+        return np.asarray(rows[faults.argmin()])
 
 
 class _Local:
@@ -167,14 +176,26 @@ class _Local:
     def __init__(self, search: Search, row: Array) -> None:
         self.search, self.row, self.free = search, row, search.space.continuous
         self.low, self.high = search.space.low[self.free], search.space.high[self.free]
-        self.start = (row[self.free] - self.low) / (self.high - self.low)
+        self.log = search.space.log[self.free]
+        variables = zip(search.space.variables, row, self.free, strict=True)
+        self.start = np.array([v.position(value) for v, value, free in variables if free])
         self._values: dict[bytes, Array] = {}
         self._slopes: dict[bytes, Array] = {}
 
     def rows(self, u: Array) -> Array:
         rows = np.tile(self.row, (len(u), 1))
-        rows[:, self.free] = (1 - u) * self.low + u * self.high
+        rows[:, self.free] = between(self.low, self.high, u, self.log)
         return rows
+
+    def equalities(self) -> list[dict[str, Any]]:
+        """The space's own as a constraint for SLSQP, which needs them independent."""
+        equalities = self.search.space.equalities
+        if equalities is None or not equalities.weights[:, self.free].any():
+            return []
+        slopes = equalities.weights[:, self.free] * (self.high - self.low)
+        anchor = self.start + np.linalg.pinv(slopes) @ equalities.lack(self.row[None])[0]
+        normals = np.ascontiguousarray(orth(slopes.T).T)
+        return [{"type": "eq", "fun": lambda u: normals @ (u - anchor), "jac": lambda u: normals}]
 
     def values(self, u: Array) -> Array:
         if (key := u.tobytes()) not in self._values:
@@ -192,8 +213,10 @@ class _Local:
 
     def _unscaled_slopes(self, u: Array) -> Array:
         if self.search.jacobian is not None:
-            slopes = self.search.jacobian(self.rows(u[None]))[0]
-            return np.asarray(slopes[:, self.free] * (self.high - self.low))
+            rows = self.rows(u[None])
+            by_ratio = rows[0, self.free] * np.log(self.high / self.low)
+            stretch = np.where(self.log, by_ratio, self.high - self.low)
+            return np.asarray(self.search.jacobian(rows)[0][:, self.free] * stretch)
         steps = _STEP * np.eye(len(u))
         above, below = np.split(self.search.values(self.rows(np.r_[u + steps, u - steps])), 2)
         return np.asarray((above - below).T / (2 * _STEP))
@@ -205,5 +228,7 @@ def spreads(values: Array) -> Array:
     for j, column in enumerate(values.T):
         if len(column := column[np.isfinite(column)]):
             quartiles = np.quantile(column, [0.25, 0.75])
-            result[j] = np.ptp(quartiles) or np.ptp(column) or abs(column[0]) or 1.0
+            size = np.abs(quartiles).max()
+            real = [s for s in (np.ptp(quartiles), np.ptp(column)) if s > _ROUNDING * size]
+            result[j] = real[0] if real else size or 1.0
     return result

@@ -9,10 +9,12 @@ import pandas as pd
 from shallownet import progress
 from shallownet.errors import InputError, notice
 from shallownet.functions.formula import names
-from shallownet.surrogate.acquisition import Explorer, Improver
+from shallownet.functions.mixtures import mixtures_in
+from shallownet.surrogate.acquisition import Explorer, Improver, undominated
 from shallownet.surrogate.arguments import by_name, count, generator, resolve
-from shallownet.surrogate.limits import Limit, Objective, Vocabulary, evaluate
-from shallownet.surrogate.plans import allowed_rows, spread_out
+from shallownet.surrogate.limits import Limit, Objective, Vocabulary, evaluate, slack_of
+from shallownet.surrogate.plans import spread_out
+from shallownet.surrogate.region import Region, with_equalities
 from shallownet.surrogate.results import listed
 from shallownet.surrogate.runs import Runs, columns_of
 from shallownet.surrogate.sheet import read_runs
@@ -20,6 +22,7 @@ from shallownet.tables.cells import counted
 from shallownet.tables.options import as_strings
 
 MAX_BATCH, MAX_RUNS = 200, 2000
+MAX_OBJECTIVES = 4  # with more, nearly every run is a best trade-off
 _FEWEST_RESULTS = 3
 _LOG2_POOL = 11
 
@@ -28,14 +31,15 @@ def suggest(
     table: Any,
     n: int = 1,
     *,
-    minimize: str | None = None,
-    maximize: str | None = None,
+    minimize: str | Sequence[str] | None = None,
+    maximize: str | Sequence[str] | None = None,
     subject_to: str | Sequence[str] = (),
     targets: str | Sequence[str] = (),
     bounds: Mapping[str, Any] | None = None,
     fixed: Mapping[str, Any] | None = None,
     inputs: Sequence[str] = (),
     whole: Sequence[str] | None = None,
+    log: Sequence[str] | None = None,
     random_state: Any = None,
 ) -> pd.DataFrame:
     """The runs to make next: toward an optimum, or with no objective toward an accurate model.
@@ -46,19 +50,24 @@ def suggest(
     Args:
         table: the runs so far, or the path of a file with them.
         n: how many runs.
-        minimize: a column, or a formula in the columns.
+        minimize: a column, or a formula in the columns. With several objectives in all, the
+            runs go toward the best trade-offs between them.
         maximize: the same.
-        subject_to: limits on inputs and outputs, such as "Tj <= 50".
+        subject_to: limits on inputs and outputs, such as "Tj <= 50". A sum of inputs that is the
+            same in every row is kept, unless a limit speaks of it.
         targets: with no objective, the outputs to learn. By default, all.
         bounds: {input: (low, high), a `range`, or a list of values}. By default, the table's.
         fixed: {input: value} for inputs that the new runs must not vary.
         inputs: the input columns. By default, those in `bounds` and `fixed`; with no bounds,
             all but the outputs, labels and remarks.
         whole: the inputs that must be whole numbers. By default, those that have been so far.
+        log: the inputs to search on a log scale. By default, those that span three decades.
         random_state: seeds the search.
 
     Returns:
         A DataFrame of n rows with the inputs. Its `attrs["summary"]` says how things stand.
+        `attrs["expected"]` is a dict of columns: what each output should come to in each run, and
+        under limits on the outputs, the `chance` of keeping them.
     """
     table, rng = read_runs(table), generator(random_state)
     count(n, "The number of runs", 1, MAX_BATCH)
@@ -70,50 +79,64 @@ def suggest(
     vocabulary = Vocabulary(list(table.columns))
     goals, limits = vocabulary.objectives(minimize, maximize), vocabulary.limits(subject_to)
     targets = [resolve(name, table.columns, "column") for name in as_strings(targets)]
-    if len(goals) + bool(targets) > 1:
-        raise InputError(
-            "Runs are suggested for one aim at a time: one objective, or accuracy. Turn a second "
-            "objective into a limit, or join the two in a formula."
-        )
+    if goals and targets:
+        raise InputError("Runs are suggested for one aim at a time: objectives, or accuracy.")
+    if len(goals) > MAX_OBJECTIVES:
+        raise InputError(f"Name at most {MAX_OBJECTIVES} objectives. Turn the others into limits.")
     bounds = by_name(bounds, table.columns, "bounds", "column")
     fixed = by_name(fixed, table.columns, "fixed", "column")
     given = as_strings(inputs) or ([*bounds, *fixed] if bounds else [])
     aims = [*targets, *names(*(each.quantity for each in goals))]
     columns, outputs = columns_of(table, given, aims, [n for each in limits for n in each.names])
-    runs = Runs.of(table, columns, outputs, bounds, fixed, whole)
-    space = runs.space
+    runs = Runs.of(table, columns, outputs, bounds, fixed, whole, log)
     # Now that the categories are known, formulas that use one can be refused.
-    checked = Vocabulary(vocabulary.known, [v.name for v in space.variables if v.categories])
+    categories = [v.name for v in runs.space.variables if v.categories]
+    checked = Vocabulary(vocabulary.known, categories)
     checked.objectives(minimize, maximize), checked.limits(subject_to)
-    on_inputs = [each for each in limits if set(each.names) <= set(columns)]
-    for limit in limits:
-        if limit not in on_inputs and (limit.equality or not goals):
+    mixtures = mixtures_in(runs.x, ~np.isin(columns, categories))
+    space, limits = with_equalities(runs.space, limits, mixtures)
+    if log is None:
+        space.tell_of_log_scales()
+    on_outputs = [limit for limit in limits if not set(limit.names) <= set(columns)]
+    for limit in on_outputs:
+        if limit.equality or not goals:
             cure = "Give a range, as in '49 <= y <= 51'." if goals else "Name an objective too."
             raise InputError(f"Runs can't be chosen for the limit {limit.text} as it is. {cure}")
+    region = Region(space, [limit for limit in limits if limit not in on_outputs])
 
-    pool = allowed_rows(space, on_inputs, _LOG2_POOL, rng)
-    needed = [
-        evaluate(t, runs.columns) for t in (*(g.cost for g in goals), *(x.slack for x in limits))
-    ]
-    if min(np.isfinite(each).sum() for each in [*needed, *runs.columns.values()]) < _FEWEST_RESULTS:
+    pool, expected = region.sample(_LOG2_POOL, rng), {}
+    trees = [*(goal.cost for goal in goals), *(limit.slack for limit in limits)]
+    needed = [*(evaluate(tree, runs.columns) for tree in trees), *runs.columns.values()]
+    if min(np.isfinite(values).sum() for values in needed) < _FEWEST_RESULTS:
         notice(f"With fewer than {_FEWEST_RESULTS} results, the new runs only fill the space.")
         rows = spread_out(space, pool, runs.x, n)
     else:
         chooser = (
-            Improver(runs, goals[0].cost, limits, pool, rng)
+            Improver(runs, region, pool, [goal.cost for goal in goals], on_outputs, rng)
             if goals
-            else Explorer(runs, outputs, on_inputs, pool)
+            else Explorer(runs, region, pool, outputs)
         )
         rows = np.empty((n, len(space)))
         for i in range(n):
             progress.report(f"choosing run {i + 1} of {n}", i / n)
             rows[i] = chooser.next_run()
+        expected = {
+            name: values.tolist() for name, values in chooser.expected(rows, outputs).items()
+        }
     distinct = [len(np.unique(each, axis=0)) for each in (runs.x, np.r_[runs.x, rows])]
     if distinct[1] - distinct[0] < n:
         notice("Every run that was found within the bounds is taken, so some are repeated.")
     result = space.table(rows)
-    result.attrs["summary"] = _summary(runs, outputs, goals, limits)
+    result.attrs = {"summary": _summary(runs, outputs, goals, limits), "expected": expected}
     return result
+
+
+def with_expectations(new: pd.DataFrame) -> pd.DataFrame:
+    """The table that `suggest` returned, with its `expected` columns, for people to read."""
+    expected = pd.DataFrame(new.attrs["expected"], new.index)
+    for name, values in expected.items():
+        expected[name] = values.map("{:.0%}".format if name == "chance" else "{:.5g}".format)
+    return pd.concat([new, expected], axis=1)
 
 
 def _summary(runs: Runs, outputs: list[str], goals: list[Objective], limits: list[Limit]) -> str:
@@ -121,12 +144,16 @@ def _summary(runs: Runs, outputs: list[str], goals: list[Objective], limits: lis
     text += f"{runs.failed.sum()} failed."
     if not goals or not runs.done.any():
         return text
-    costs = evaluate(goals[0].cost, runs.columns)
-    feasible = runs.done & np.isfinite(costs)
+    costs = np.column_stack([evaluate(goal.cost, runs.columns) for goal in goals])
+    feasible = runs.done & np.isfinite(costs).all(axis=1)
     for limit in limits:
-        feasible &= evaluate(limit.slack, runs.columns) >= 0
+        feasible &= evaluate(slack_of(limit), runs.columns) >= 0
     if not feasible.any():
         return f"{text} None keeps the limits yet."
-    best = int(np.where(feasible, costs, np.inf).argmin())
-    results = listed({name: float(runs.columns[name][best]) for name in outputs})
-    return f"{text} The best is data row {runs.numbers[best]}: {results}."
+    best = np.flatnonzero(feasible)[undominated(costs[feasible])]
+    if len(goals) > 1:
+        return (
+            f"{text} The best trade-offs are data rows {', '.join(map(str, runs.numbers[best]))}."
+        )
+    results = listed({name: float(runs.columns[name][best[0]]) for name in outputs})
+    return f"{text} The best is data row {runs.numbers[best[0]]}: {results}."

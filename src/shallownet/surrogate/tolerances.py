@@ -15,9 +15,9 @@ from shallownet.functions.formula import Name
 from shallownet.surrogate import support
 from shallownet.surrogate.arguments import by_name, finite, generator, numeric_model
 from shallownet.surrogate.indices import sobol
-from shallownet.surrogate.limits import Limit, Vocabulary, evaluate
+from shallownet.surrogate.limits import Limit, Vocabulary, evaluate, slack_of
 from shallownet.surrogate.population import normal_draws
-from shallownet.surrogate.problem import corners, slack_of, with_limits
+from shallownet.surrogate.problem import corners, with_limits
 from shallownet.surrogate.results import Optimum, listed, table_text
 from shallownet.surrogate.space import code
 

@@ -28,7 +28,7 @@ from shallownet.functions.formula.operations import COMPARISONS
 from shallownet.functions.formula.tree import named_leaves
 from shallownet.tables.names import find_column, folded, matching
 
-_BARE_MODEL = re.compile(r"(?:(?P<left>[^~=]*)[~=])?\s*(?P<model>[A-Za-z_ -]{4,20})")
+_BARE_MODEL = re.compile(r"(?:(?P<left>[^~=]*)[~=])?\s*(?P<model>[A-Za-z_ -]{4,20}[0-9]?)")
 
 
 @dataclass(frozen=True)

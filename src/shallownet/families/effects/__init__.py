@@ -1,0 +1,1 @@
+"""The analysis of a designed experiment: main effects, interactions and squares."""

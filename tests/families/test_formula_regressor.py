@@ -75,6 +75,8 @@ def test_every_kind_of_table_gives_the_same_fit(enzyme):
     [
         ("hill", [3, 2, 4], lambda x: 3 / (1 + (4 / x) ** 2)),
         ("logistic", [7, 1.5, 4], lambda x: 7 * stats.logistic.cdf(x, 4, 1 / 1.5)),
+        ("logistic4", [1, 5, 3, 2], lambda x: 1 + 4 * stats.fisk.sf(x, 2, scale=3)),
+        ("logistic5", [5, 1, 3, 2, 0.5], lambda x: 1 + 4 * stats.burr12.cdf(x, 2, 0.5, scale=3)),
         ("exponential_decay", [5, 2, 1], lambda x: 5 * stats.expon.sf(x, scale=2) + 1),
         ("power_law", [2, -0.5], lambda x: 2 / np.sqrt(x)),
         ("gaussian_peak", [(2 * np.pi) ** -0.5, 4, 0.5], lambda x: stats.norm.pdf(x, 4, 0.5) / 2),

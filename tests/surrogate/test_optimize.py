@@ -139,8 +139,12 @@ def test_an_infeasible_request_names_the_limit_and_how_close_it_gets(exact):
     assert {text: each.inputs for text, each in copy.nearest.items()} == {
         "u >= 3": {"a": 1, "b": 1}
     }
-    with pytest.raises(InfeasibleError, match="prediction keeps it, but not its whole interval"):
+    assert not copy.for_want_of_confidence
+    with pytest.raises(InfeasibleError, match="can be met, but not with 95% confidence") as error:
         sn.optimize(model, "a", subject_to="u >= 1.9")
+    assert pickle.loads(pickle.dumps(error.value)).for_want_of_confidence
+    with pytest.raises(InfeasibleError, match="can be met, but not with 95%"):  # a narrow window
+        sn.optimize(model, "a", subject_to="1 <= u <= 1.1")
     with pytest.raises(InfeasibleError, match="together with the other limits") as error:
         sn.optimize(model, "a", subject_to=["u >= 1.5", "v >= 0.8", "a >= 0"], confidence=0)
     assert list(error.value.nearest) == ["u >= 1.5", "v >= 0.8"]
@@ -216,3 +220,21 @@ def test_any_text_is_a_limit_or_an_input_error(parts):
     except sn.InputError:
         return
     assert all(set(each.names) <= {"a", "b", "a b"} and each.names for each in limits)
+
+
+def test_a_measured_run_that_beats_the_answer_is_named(exact, notes):
+    model = exact({"y": "x"}, noise=0.5, x=(0, 10))
+    runs = pd.DataFrame({"x": [1, 4.5, 6, 12], "y": [1.2, 4.8, 5.9, 4.0]})
+    sn.optimize(model, maximize="x", subject_to="y <= 5", data=runs)
+    assert len(notes) == 1 and "data row 2 gave y = 4.8 at x = 4.5" in notes[0]
+    sn.optimize(model, maximize="x", subject_to="y <= 5", data=runs, confidence=0)
+    assert len(notes) == 1
+
+
+def test_an_optimum_in_the_lowest_of_many_decades(exact):
+    dose = Input("dose", 1e-19, 1e-14, 1e-15)
+    model = exact({"y": "exp(-(log10(dose) + 18.5)^2*30) + dose*1e13"}, dose=dose)
+    assert sn.optimize(model, maximize="y").inputs["dose"] == pytest.approx(
+        10**-18.5, rel=1e-3, abs=0
+    )
+    assert sn.optimize(model, "dose").at_bounds == {"dose": "lower"}

@@ -1,5 +1,7 @@
 """`design` and `suggest`."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +14,13 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import shallownet as sn
 from benchmarks.surrogate import Task, box, branin, bump, ours
-from shallownet.surrogate.acquisition import log_expected_improvement
+from examples import heat_sink
+from shallownet.surrogate.acquisition import (
+    log_expected_improvement,
+    log_expected_volume,
+    open_boxes,
+    undominated,
+)
 from shallownet.surrogate.process import Process
 
 SQUARE = box((0, 1), (0, 1))
@@ -199,8 +207,7 @@ def test_bad_tables_and_requests(runs):
     typo.loc[3, "y"] = "0.1x"
     cases = [
         (typo, {"minimize": "y"}, "Column 'y', data row 4: '0.1x' is not a number"),
-        (runs.assign(x2=runs.x2.shift()), {"minimize": "y"}, "'x2', data row 1"),
-        (runs, {"minimize": "y", "maximize": "x1"}, "one aim at a time"),
+        (runs, {"minimize": "y", "targets": "y"}, "one aim at a time"),
         (runs, {"minimize": "x1", "subject_to": "y == 1", "bounds": SQUARE}, "Give a range"),
         (runs, {"n": 0}, "whole number from 1"),
         (runs[["y"]], {"minimize": "y"}, "needs 1 to 50 inputs"),
@@ -209,3 +216,62 @@ def test_bad_tables_and_requests(runs):
     for table, request, message in cases:
         with pytest.raises(sn.InputError, match=message):
             sn.suggest(table, **request)
+
+
+def test_a_run_with_an_empty_input_is_passed_over(runs, notes):
+    gappy = runs.assign(x2=runs.x2.mask(runs.index == 4))
+    new = sn.suggest(gappy, minimize="y", bounds=SQUARE, random_state=0)
+    assert "Passed over 1 run with an empty input: data row 5." in notes
+    assert new.equals(sn.suggest(runs.drop(index=4), minimize="y", bounds=SQUARE, random_state=0))
+
+
+@pytest.mark.parametrize("backend", ["pyarrow", "numpy_nullable"])
+def test_arrow_and_nullable_columns_are_read_like_plain_ones(runs, backend):
+    table = runs.assign(kind=["p", "q"] * 6, y=runs.y.mask(runs.index == 2))[["kind", *runs]]
+    plain = sn.suggest(table, minimize="y", random_state=0)
+    typed = table.convert_dtypes(dtype_backend=backend)
+    assert sn.suggest(typed, minimize="y", random_state=0).equals(plain)
+
+
+def test_a_list_of_two_numbers_is_two_values_and_a_tuple_a_range(notes):
+    assert set(sn.design({"v": [250, 500], "x": (0, 1)}, 8, random_state=0).v) == {250, 500}
+    assert "write the tuple (250, 500)" in notes[0]
+    assert sn.design({"v": (250, 500)}, 8, random_state=0).v.nunique() == 8
+
+
+def test_each_run_comes_with_what_to_expect_of_it():
+    table = pd.read_csv(Path(heat_sink.__file__).with_name("heat_sink_runs.csv"))
+    new = sn.suggest(table, 5, minimize="mass", subject_to="Tj <= 50", random_state=0)
+    expected, true = pd.DataFrame(new.attrs["expected"]), heat_sink.simulate(new)
+    assert list(new) == list(heat_sink.BOUNDS)
+    np.testing.assert_allclose(expected.Tj_expected, true.Tj, atol=0.5)
+    np.testing.assert_allclose(expected.mass_expected, true.mass, rtol=0.05)
+    assert ((expected.chance > 0.5) == (expected.Tj_expected < 50)).all()
+    assert true.Tj.max() < 51
+    assert len(pd.concat([new, new])) == 10  # pandas compares the attrs
+
+
+@settings(max_examples=15)
+@given(st.integers(1, 3), st.integers(1, 6), st.integers(0, 99))
+def test_expected_volume_against_sampling(k, n, seed):
+    rng = np.random.default_rng(seed)
+    costs = rng.uniform(size=(n, k)).round(1)
+    front = costs[undominated(costs)]
+    mean, deviation, worst = np.full(k, 0.4), np.full(k, 0.2), np.full(k, 1.1)
+    # A point adds to the volume if the new run dominates it, and no earlier run does.
+    points = qmc.scale(qmc.Sobol(k, seed=0).random_base2(15), [-0.6] * k, worst)
+    is_open = ~(points[:, None] >= costs).all(axis=2).any(axis=1)
+    sampled = 1.7**k * np.mean(is_open * norm.cdf(points, mean, deviation).prod(axis=1))
+    found = log_expected_volume(open_boxes(front, worst), mean[None], deviation[None])
+    assert np.exp(found[0]) == pytest.approx(sampled, rel=0.03, abs=3e-4)
+
+
+def test_two_objectives_spread_the_runs_along_their_front():
+    def measure(t):  # the best trade-offs lie on x2 = 0.5, from x1 = 0.2 to 0.8
+        off = (t.x2 - 0.5) ** 2
+        return t.assign(f=(t.x1 - 0.2) ** 2 + off, g=-((t.x1 - 0.8) ** 2) - off)
+
+    table = measure(sn.design(SQUARE, 15, random_state=0))
+    new = sn.suggest(table, 6, minimize="f", maximize="g", random_state=0)
+    assert (abs(new.x2 - 0.5) < 0.05).all() and new.x1.between(0.15, 0.85).all()
+    assert np.ptp(new.x1) > 0.35 and "best trade-offs are data rows" in new.attrs["summary"]

@@ -104,3 +104,20 @@ def test_sensitivity_tolerances_and_inversion(run):
 )
 def test_bad_options(run, command, message):
     assert message in run(command, 2)
+
+
+def test_a_plan_for_terms_and_what_to_expect_of_the_next_runs(run):
+    text = run("design --bounds a=0:2 b=5:7 --terms a*b -n 4 --replicates 2 --center-points 1")
+    assert pd.read_csv(io.StringIO(text)).value_counts().to_dict() == {
+        (0, 5): 2, (0, 7): 2, (2, 5): 2, (2, 7): 2, (1, 6): 1
+    }  # fmt: skip
+    assert "heat_expected chance" in run(f"suggest runs.csv {AIM} --out next.csv")
+    assert list(pd.read_csv("next.csv")) == ["a", "n", "cost", "heat"]
+
+
+def test_readings_are_pooled_and_limits_passed_through(run):
+    Path("readings.csv").write_text("vial;n;heat\nx;5;11,5\nx;5;12,5\ny;5;<0,01\n")
+    found = pd.read_csv(io.StringIO(run("invert m.json readings.csv --by vial")))
+    assert found["a_estimated"][0] == pytest.approx(1) and found["replicates"].tolist() == [2, 0]
+    assert "<0,01 is only a limit" in found["note"][1]
+    assert "only a limit" in run("invert m.json --target heat --fixed n=5 --reading 12 '<1'")

@@ -150,3 +150,54 @@ def test_inverting_a_prediction_returns_the_input(exact, rows):
     np.testing.assert_allclose(found["x_estimated"], table["x"], rtol=1e-9)
     with pytest.raises(sn.InputError, match="could be any of x, w"):
         sn.invert(model, readings)
+
+
+def test_every_root_is_found_over_any_span(exact):
+    hook = exact({"y": "x/(1e-3 + x)/(1 + x/1e-1)"}, noise=0.001, x=(1e-5, 1e4))
+    note = sn.invert(hook, 0.5)["note"][0]
+    low, high = np.sort(np.roots([5, 0.505 - 1, 5e-4]))
+    assert note.startswith(f"2 solutions: {low:.6g} (") and f"; {high:.6g} (" in note
+    hill = exact({"y": "x^1.2/(20^1.2 + x^1.2)"}, x=(0, 1000))
+    x = np.array([1e-6, 1e-3, 0.5, 999])
+    np.testing.assert_allclose(sn.invert(hill, hill.predict(x[:, None]))["x_estimated"], x, 1e-9)
+
+
+def test_readings_within_the_noise_of_the_blank_get_limits(exact):
+    margin = 0.1 * norm.ppf(0.975)
+    line, root = (exact({"y": text}, noise=0.1, x=(0, 9)) for text in ("x", "sqrt(x)"))
+    columns = ["x_estimated", "x_lower", "x_upper"]
+    found = sn.invert(line, [-0.1, -0.5])
+    np.testing.assert_allclose(found[columns].iloc[0], [-0.1, -0.1 - margin, -0.1 + margin])
+    assert "within the noise of x = 0" in found["note"][0] and "no solution" in found["note"][1]
+    assert sn.invert(line, -0.1, bounds={"x": (0, 9)})["x_estimated"][0] == 0
+    np.testing.assert_allclose(sn.invert(root, -0.1)[columns].iloc[0], [0, 0, (margin - 0.1) ** 2])
+
+
+def test_pooled_replicates_give_the_textbooks_interval():
+    x = np.linspace(0, 10, 10)
+    y = 1 + 2 * x + np.random.default_rng(0).normal(0, 0.8, 10)
+    table = pd.DataFrame({"vial": list("babbb"), "y": [8.0, 15.0, 10.0, 9.0, np.nan]})
+    found = sn.invert(sn.LeastSquares().fit(x[:, None], y), table, by="vial")
+    assert found[["vial", "y", "replicates"]].to_numpy().tolist() == [["b", 9, 3], ["a", 15, 1]]
+    (slope, _), (rss,), *_ = np.polyfit(x, y, 1, full=True)
+    q, gap = t.ppf(0.975, 8) ** 2 * rss / 8, 9 - y.mean()
+    ends = np.roots([slope**2 - q / (10 * x.var()), -2 * slope * gap, gap**2 - q * (1 / 3 + 0.1)])
+    np.testing.assert_allclose(found.loc[0, ["x1_lower", "x1_upper"]].tolist(), 5 + np.sort(ends))
+
+
+@pytest.mark.parametrize("readings", [[4, "<0.01", 1], {"y": ["4", "<0.01", "1"]}])
+def test_a_limit_among_the_readings_spoils_no_other(exact, readings):
+    found = sn.invert(exact({"y": "2*x"}, noise=0.1, x=(0, 9)), readings)
+    np.testing.assert_allclose(found["x_estimated"], [2, np.nan, 0.5])
+    assert found["y"][1] == "<0.01" and "<0.01 is only a limit" in found["note"][1]
+
+
+def test_detection_limits_of_rising_and_falling_curves(exact, notes):
+    for slope in 2, -2:
+        limits = sn.detection_limits(exact({"y": f"5 + {slope}*x"}, noise=0.1, x=(0, 9)))
+        assert (limits.lod, limits.loq) == pytest.approx((3.3 * 0.1 / 2, 10 * 0.1 / 2))
+    saturating = sn.detection_limits(exact({"y": "x/(1 + x)"}, noise=0.2, x=(5, 90)))
+    assert (saturating.lod, saturating.loq) == (pytest.approx(0.66 / 0.34), np.inf)
+    assert len(notes) == 1 and "below the lowest standard" in notes[0]
+    with pytest.raises(sn.InputError, match="no value or no noise"):
+        sn.detection_limits(exact({"y": "log(x)"}, noise=0.1, x=(1, 9)))

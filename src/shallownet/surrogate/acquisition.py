@@ -20,6 +20,7 @@ _STARTS = 4
 _NEAR_BEST, _NEAR_ROWS = 4, 512  # the scan also looks closely around this many of the best runs
 _BEYOND_FRONT = 0.2  # of each objective's spread: how far past the front's ends a gain counts
 _LEAST_CHANCE = 0.85  # of success, for a run to be suggested
+_HOPELESS = 2.0  # deviations past a limit: no run is spent there once some run keeps them all
 _FROM_WAITING = 0.05  # of a range: two runs any nearer, made at once, would teach the same
 _MOST_CANDIDATES = 1024
 _EXPLORE = 0.15  # the weight that places with no sign of error keep, beside a mean of 1
@@ -184,13 +185,16 @@ class Improver(_Chooser):
         points = self.space.coordinates(rows)
         chance = self.chance(points)
         worth = np.log(chance + 1e-300)
-        for process in self.limits:
-            worth += log_ndtr(np.divide(*process.predict(points)))
+        margins = [np.divide(*process.predict(points)) for process in self.limits]
+        for margin in margins:
+            worth += log_ndtr(margin)
         if len(self.front):  # until a run keeps the limits, finding one is all that counts
             worth += log_expected_volume(self.boxes, *self._costs(rows, points))
         elif not self.limits:
             worth -= self._costs(rows, points)[0].sum(axis=1)
         slacks = [self.region.slacks(rows)]
+        if len(self.front):
+            slacks += [margin + _HOPELESS for margin in margins]
         if self.runs.failed.any():
             slacks.append(chance - _LEAST_CHANCE)
         if len(self.waiting):

@@ -115,6 +115,7 @@ class Crossings:
             distance = np.where(excluded & (distance > 0), distance, np.inf).min(axis=1)
             closed = np.isfinite(distance)
             end = _bisect(includes, places, places + side * np.where(closed, distance, 0))
+            end[np.abs(end) < _NUDGE * distance] = 0.0  # as where a curve ends at the blank
             ends.append(np.where(closed, end, side * np.inf))
         return np.column_stack(ends)
 

@@ -113,10 +113,7 @@ class Runs:
         x = np.column_stack([each.numbers(table[each.name]) for each in inputs])
         y = np.column_stack([_results(name, table[name]) for name in outputs])
         used = ~(np.isnan(x).all(axis=1) & np.isnan(y).all(axis=1))
-        if (bad := np.argwhere(np.isinf(x))).size:
-            row, j = bad[0]
-            raise InputError(f"Column {names[j]!r}, data row {row + 1}: the input has no value.")
-        if (gaps := np.flatnonzero(used & np.isnan(x).any(axis=1))).size:
+        if (gaps := np.flatnonzero(used & ~np.isfinite(x).all(axis=1))).size:
             shown = ", ".join(map(str, gaps[:_MOST_LISTED] + 1))
             notice(
                 f"Passed over {counted(len(gaps), 'run')} with an empty input: data row {shown}."

@@ -43,7 +43,7 @@ def mixtures_in(x: Array, numeric: Array) -> tuple[Mixture, ...]:
         return ()
     shares = x[:, columns] / x[:, columns].max()
     deviations = shares.std(axis=0)
-    triangle = np.linalg.qr((shares - shares.mean(axis=0)) / deviations, mode="r")
+    triangle = np.asarray(np.linalg.qr((shares - shares.mean(axis=0)) / deviations, "r"))
     found = []
     free: list[int] = []
     for j, column in enumerate(triangle.T):

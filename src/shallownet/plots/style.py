@@ -1,6 +1,6 @@
 """Colors, labels and axes that all figures share. Nothing here touches matplotlib's settings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,7 @@ def name_ticks(ax: Axes, axis: str, names: Sequence[Any], limit: int = 24) -> No
     (ax.xaxis if axis == "x" else ax.yaxis).set_ticks(list(positions), texts, **style)
 
 
-def legend(ax: Axes, entries: dict[Any, Artist] | None = None, **options: Any) -> None:
+def legend(ax: Axes, entries: Mapping[Any, Artist] | None = None, **options: Any) -> None:
     """A legend of the labeled artists, or of `entries`, whose names stay as they are written."""
     if entries is None:
         box = ax.legend(fontsize="small", **options)

@@ -32,7 +32,8 @@ def between(low: Any, high: Any, u: Array, log: Any) -> Array:
     if not np.any(log):
         return np.asarray((1 - u) * low + u * high)
     with np.errstate(all="ignore"):
-        return np.where(log, np.power(low, 1 - u) * np.power(high, u), (1 - u) * low + u * high)
+        in_ratios = np.power(low, 1 - u) * np.power(high, u)
+    return np.asarray(np.where(log, in_ratios, (1 - u) * low + u * high))
 
 
 @dataclass(frozen=True)
@@ -237,7 +238,7 @@ class Space:
         """The space in which weights·x = totals. The inputs in those are on a linear scale."""
         variables = tuple(
             replace(variable, log=False) if is_tied else variable
-            for variable, is_tied in zip(self.variables, weights.any(axis=0), strict=True)
+            for variable, is_tied in zip(self.variables, np.abs(weights).sum(axis=0), strict=True)
         )
         spans = self.high - self.low
         return Space(variables, Equalities.of(texts, weights, totals, spans, self.continuous))

@@ -92,7 +92,7 @@ def _likelihoods(residuals: Array, shapes: Array, columns: Array) -> tuple[Array
     for the fit of the columns, and the best factor."""
     dof = len(residuals) - columns.shape[1]
     triangles = np.linalg.qr(np.c_[columns, residuals] / np.sqrt(shapes[:, :, None]), "r")
-    log_lengths = np.log(np.abs(triangles.diagonal(axis1=1, axis2=2)) + 1e-150)
+    log_lengths = np.log(np.abs(np.linalg.diagonal(triangles)) + 1e-150)
     left, spent = log_lengths[:, -1], log_lengths[:, :-1].sum(axis=1)
     return -dof * left - np.log(shapes).sum(axis=1) / 2 - spent, np.exp(2 * left) / dof
 

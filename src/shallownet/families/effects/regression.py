@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -32,7 +33,7 @@ class Experiment:
         self.n, weights = len(data), data.weights / data.weights.mean()
         self.mean = float(np.average(data.y[:, 0], weights=weights))
         function = factors.columns(terms)
-        triangle = np.empty((0, function.n_outputs + 1))
+        triangle: Any = np.empty((0, function.n_outputs + 1))
         for rows in row_blocks(self.n, BLOCK_ROWS // 4):
             block = np.column_stack([function(data.X[rows]), data.y[rows, 0] - self.mean])
             triangle = np.linalg.qr(np.r_[triangle, block * np.sqrt(weights[rows, None])], "r")

@@ -1,7 +1,7 @@
 """Choosing an experiment's terms, so that an interaction or a square keeps its parents."""
 
 from collections.abc import Sequence
-from itertools import chain, combinations, islice
+from itertools import chain, combinations, compress, islice
 
 import numpy as np
 
@@ -95,7 +95,7 @@ def _built_up(
         gains = (fit.residuals @ left / np.where(lengths > ALIASED * n**0.5, lengths, np.inf)) ** 2
         gains = np.add.reduceat(gains, np.cumsum(widths) - widths) / widths
         # Of aliases, which gain alike, take the one that needs the fewest new parents.
-        tied = [candidates[i] for i in np.flatnonzero(gains >= (1 - 1e-9) * gains.max())]
+        tied = compress(candidates, gains >= (1 - 1e-9) * gains.max())
         best = min(tied, key=lambda term: len({*fit.terms, term, *parents(term)}))
         wanted = {*fit.terms, best, *parents(best)}
         grown = Regression(experiment, [t for t in (*blocks, *candidates) if t in wanted])

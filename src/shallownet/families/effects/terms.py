@@ -81,7 +81,7 @@ class Factors:
         coding = self._coding()
         sizes = [len(self.contrasts(j)) for j in range(len(self.inputs))]
         places = np.split(np.arange(coding.n_outputs), np.cumsum(sizes)[:-1])
-        powers = [np.zeros(coding.n_outputs)]
+        powers: list[Array] = [np.zeros(coding.n_outputs)]
         for term in terms:
             for multiplied in product(*(places[j] for j in term)):
                 powers.append(np.bincount(multiplied, minlength=coding.n_outputs))

@@ -123,9 +123,12 @@ def _lack_of_fit(record: FitRecord, level: float) -> Check:
         return Check.not_run(LACK_OF_FIT, "too few rows repeat the same inputs")
     rows, setting = replicates
     residuals, weights = (data.y - record.fitted)[rows, 0] / record.scale, data.weights[rows]
+    form = record.forms[0]
+    if form and record.assumed is not None and not np.ptp(weights):
+        expected = record.assumed[record.seen[rows], 0]
+        weights = (expected.min() / expected) ** 2 if expected.min() > 0 else weights
     mass = np.bincount(setting, weights)
     means = np.bincount(setting, weights * residuals) / mass
-    form = record.forms[0]
     pure_dof, lack_dof = len(rows) - len(mass), len(mass) - (form.n_parameters if form else 0)
     pure_error = weights @ (residuals - means[setting]) ** 2 / pure_dof
     if lack_dof < 0.5:

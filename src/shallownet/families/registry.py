@@ -1,6 +1,7 @@
 """The families that can be chosen among. A new one adds its folder's FAMILIES here."""
 
 from shallownet.families.classical import candidates as classical
+from shallownet.families.effects import candidates as effects
 from shallownet.families.linear import candidates as linear
 from shallownet.families.mlp import candidates as mlp
 from shallownet.families.online import candidates as online
@@ -9,6 +10,6 @@ from shallownet.families.trees import candidates as trees
 
 FAMILIES = {
     family.name: family
-    for folder in (linear, online, rbf, mlp, classical, trees)
+    for folder in (effects, linear, online, rbf, mlp, classical, trees)
     for family in folder.FAMILIES
 }

@@ -38,6 +38,9 @@ class Findings:
         leaderboard: the candidates that were compared.
         history: "loss" and "validation_loss" at each step of training.
         parameters: a formula's parameters.
+        effects: an experiment's table of effects.
+        contrasts: every effect of an unreplicated two-level design.
+        recovery: a calibration's standards, read back.
         verdict: if it is at hand. Otherwise the report judges the held-out predictions.
         formula: what was fitted, such as "y ~ a*x + b".
         residual_deviation: a formula's residual standard deviation.
@@ -64,6 +67,9 @@ class Findings:
     residual_deviation: float | None = None
     decisions: Sequence[Undoable] = ()
     set_aside: Any = ()
+    effects: pd.DataFrame | None = None
+    contrasts: pd.Series | None = None
+    recovery: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", as_model(self.model))

@@ -26,6 +26,7 @@ from shallownet.selection.survey import SPLITS, Hints
 from shallownet.selection.table_fit import JudgedModel, TableFit
 from shallownet.summary import leaderboard_table
 from shallownet.validation import plan
+from shallownet.validation.uneven_noise import NoiseLaw
 
 
 class AutoFit(TableEstimator):
@@ -34,11 +35,12 @@ class AutoFit(TableEstimator):
     X may hold text columns and gaps, as for `Tabular`.
 
     Args:
-        families: Those to compare, from "constant", "linear", "poly", "rbf", "svm", "mlp" and
-            "trees", and for classes "logistic", "naive-bayes" and "perceptron". None takes all
-            that suit.
+        families: Those to compare, from "constant", "linear", "effects", "poly", "rbf", "svm",
+            "mlp" and "trees", and for classes "logistic", "naive-bayes" and "perceptron". None
+            takes all that suit.
         settings: Parameters by family, such as `{"mlp": {"loss": "huber"}}`. "poly" takes
-            `degree`, and "svm" a `kernel` of "linear", "poly" or "gaussian".
+            `degree`, "effects" `terms` and `blocks`, and "svm"
+            a `kernel` of "linear", "poly" or "gaussian".
         cv: A number of folds, a scikit-learn splitter, or (train, test) pairs. None is five, ten
             for up to 100 rows, and one for each of up to 30. No more folds are run once enough
             rows have been held out.
@@ -49,6 +51,8 @@ class AutoFit(TableEstimator):
         target_transform: The scale on which the target is fitted: "none", "log", "sqrt",
             "logit" or "auto". Predictions are means, or after logit medians.
         keep_outliers: Whether to keep rows with a gross error, which are otherwise set aside.
+        sigma: The noise of a line or polynomial. "auto" weights the rows if it clearly grows with
+            the prediction, "constant" never does, and "5%" states it.
         monotonic_cst: For each input, 1 if the prediction must rise with it, -1 if it must fall,
             and 0 if it is free; or a dict by column name.
         max_bytes: The most that the model's numbers may take, as floats.
@@ -88,6 +92,7 @@ class AutoFit(TableEstimator):
         smooth: bool = False,
         target_transform: str = "auto",
         keep_outliers: bool = False,
+        sigma: str = "auto",
         monotonic_cst: Any = None,
         max_bytes: int | None = None,
         streamed: bool = False,
@@ -104,6 +109,7 @@ class AutoFit(TableEstimator):
         self.smooth = smooth
         self.target_transform = target_transform
         self.keep_outliers = keep_outliers
+        self.sigma = sigma
         self.monotonic_cst = monotonic_cst
         self.max_bytes = max_bytes
         self.streamed = streamed
@@ -144,6 +150,7 @@ class AutoFit(TableEstimator):
         self._check_settings()
         deadline, table = Deadline(self.max_time), self._directed(table)
         self._check_scale(table)
+        self._check_stated_noise(table, only)
         self.n_features_in_ = len(table.inputs)
         if table.by_name:
             self.feature_names_in_ = np.array([c.name for c in table.inputs], dtype=object)
@@ -152,7 +159,7 @@ class AutoFit(TableEstimator):
             hints,
             split="later" if self.time_ordered else self.split,
             keep_outliers=self.keep_outliers or self.streamed,  # a stream holds them all the same
-            fixed_inputs=self.streamed or (only is not None and only.whole_first),
+            fixed_inputs=hints.fixed_inputs or self.streamed or bool(only and only.whole_first),
         )
         with one_blas_thread():
             comparing = deadline if stream is None else deadline.share(0.6)
@@ -182,6 +189,8 @@ class AutoFit(TableEstimator):
         checks.check_number(self.max_bytes, "max_bytes", 1, integer=True, also=[None])
         checks.check_n_jobs(self.n_jobs)
         checks.check_choice(self.split, "split", SPLITS)
+        if NoiseLaw.stated(self.sigma) is None:
+            checks.check_choice(self.sigma, "sigma", ("auto", "constant"))
         checks.check_choice(self.target_transform, "target_transform", ("auto", *TRANSFORMS))
         for name in "time_ordered", "smooth", "keep_outliers", "streamed":
             checks.check_flag(getattr(self, name), name)
@@ -199,6 +208,18 @@ class AutoFit(TableEstimator):
                 f"Column {table.targets[column]!r}, data row {table.row_numbers[row]}: "
                 f"the {self.target_transform} needs values {scale.domain}, not {y[row, column]:g}."
             )
+
+    def _check_stated_noise(self, table: CodedTable, only: Candidate | None) -> None:
+        if NoiseLaw.stated(self.sigma) is None:
+            return
+        rules = self._rules(table, only)
+        is_fixed = only.known_form if only else rules.families in (("linear",), ("poly",))
+        if not is_fixed or table.classify or len(table.targets) > 1:
+            raise InputError(
+                "A sigma in percent is for a formula, a line or a polynomial, of one quantity."
+            )
+        if self.streamed or np.ptp(table.data.weights) or rules.transform not in ("auto", "none"):
+            raise InputError("A sigma in percent doesn't go with weights, a transform or a stream.")
 
     def _directed(self, table: CodedTable) -> CodedTable:
         names = [column.name for column in table.inputs]
@@ -221,6 +242,7 @@ class AutoFit(TableEstimator):
             seed=int(checks.generator(self.random_state).integers(2**31)),
             n_jobs=self.n_jobs,
             only=only,
+            sigma="constant" if self.streamed else self.sigma,
         )
 
     def _cv(self, table: CodedTable) -> int | plan.Folds | None:

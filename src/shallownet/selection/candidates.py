@@ -28,6 +28,7 @@ class RaceRules:
     seed: int
     n_jobs: int | None
     only: Candidate | None = None
+    sigma: str = "constant"
 
     @property
     def form_is_given(self) -> bool:
@@ -40,7 +41,8 @@ class RaceRules:
         A line gains nothing by that, and a budget or a given size is for one model."""
         if self.only is not None:
             return not self.only.whole_first and bool(self.only.estimator.splits_targets)
-        fixes_size = self.form_is_given and any(self.settings.values())
+        sizes = [given for family, given in self.settings.items() if family != "effects"]
+        fixes_size = self.form_is_given and any(sizes)
         return not (self.streamed or self.max_bytes or fixes_size or self.families == ("linear",))
 
     def objection(self, family: Family, classify: bool) -> str | None:

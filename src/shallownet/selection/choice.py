@@ -65,6 +65,13 @@ class Chooser:
         in_order = least_risk not in (Risk.LEVELS_OFF, Risk.STEPS)
         self.choice = safest[0] if in_order else min(safest, key=self._loss.__getitem__)
 
+    def substitute(self, entry: Entry) -> None:
+        """Take another fit of the same form in place of the single choice."""
+        earlier = self.choice.lead
+        self.choice = self.singles[entry] = Choice({entry: 1.0}, entry.outputs(self.scorer.n_folds))
+        if self._erratic:
+            self._erratic[entry] = self._erratic[earlier]
+
     def why_not(self, entry: Entry) -> str:
         """Why a contender whose error is shown as lower was not chosen."""
         option, scorer = self.singles[entry], self.scorer

@@ -10,11 +10,12 @@ from sklearn.base import clone
 
 from shallownet import progress
 from shallownet.arrays import Array
-from shallownet.errors import FitError, InputError, ShallownetError, notice
+from shallownet.errors import FitError, InputError, ShallownetError, notice, notices_to
 from shallownet.families.apart import MOST_TARGETS, side_by_side_targets
 from shallownet.families.candidate import Candidate
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.fit import HUGE, Fitted
+from shallownet.families.weighted import weighted_by_noise
 from shallownet.fitting.monitor import Deadline
 from shallownet.functions import Model
 from shallownet.selection import policy
@@ -25,7 +26,7 @@ from shallownet.selection.leaderboard import leaderboard
 from shallownet.selection.race import Entry, Race
 from shallownet.selection.schedule import run_race
 from shallownet.validation import plan
-from shallownet.validation.cross_validation import held_out_rows
+from shallownet.validation.cross_validation import held_out_rows, on_every_fold
 
 
 class Untested(FitError):
@@ -153,7 +154,12 @@ class Comparison:
 
     def _fit_whole_first(self, only: Candidate, deadline: Deadline) -> None:
         with progress.stage("", 0, 0.5):
-            self._whole = only.train(self.table, slice(None), {}, deadline.share(0.7))
+            limit = deadline.share(0.7)
+            self._whole = only.train(self.table, slice(None), {}, limit)
+            if weighted := weighted_by_noise(
+                only, self._whole, self.table, self.rules.sigma, limit
+            ):
+                only, self._whole = weighted, weighted.train(self.table, slice(None), {}, limit)
         self.table = self.table.coded_for(self._whole.model.inputs)
         tuned = only.tuned(self._whole.estimator) if only.tuned else {}
         self.rules = replace(self.rules, only=replace(only, quick=tuned))
@@ -177,6 +183,8 @@ class Comparison:
                 limit = deadline.share(1 / (len(tables) - i))
                 baseline = run_race(race, limit, extra[i] if extra else ())
             self.results.append(Result(race, Chooser(race), baseline))
+            if self._whole is None:
+                _weight_the_choice(race, self.results[-1].chooser, limit)
             progress.standings(leaderboard(race, self.results[-1].chooser))
         self.folds = folds[: min(result.race.n_folds for result in self.results)]
         if self._whole is not None and (stop := deadline.check()):
@@ -197,6 +205,22 @@ class Comparison:
 
     def _joined(self, outputs: list[Array]) -> Array:
         return np.hstack([own[: len(self.held_out)] for own in outputs])
+
+
+def _weight_the_choice(race: Race, chooser: Chooser, deadline: Deadline) -> None:
+    """If a line or polynomial was chosen and its noise is uneven, test it again with weights."""
+    plain, rules = chooser.choice.lead, race.rules
+    if len(chooser.choice.members) > 1 or not plain.candidate.known_form:
+        return
+    fitted = plain.fits[0].fitted
+    with notices_to(None):
+        weighted = weighted_by_noise(plain.candidate, fitted, race.table, rules.sigma, deadline)
+    if weighted is None:
+        return
+    entry = race.entry(weighted, plain.settings)
+    entry.fits = on_every_fold(entry.name, entry.learner, race.folds[: race.n_folds]).fits
+    race.entries[race.entries.index(plain)] = entry
+    chooser.substitute(entry)
 
 
 def _folds(

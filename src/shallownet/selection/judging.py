@@ -51,6 +51,9 @@ def record_of(
     assumed = np.ones(table.data.y.shape)
     if model.uncertainty.link_stages:
         assumed = _deviations(fits[0].model, table.data.X, rows)
+    for j, fit in enumerate(fits):
+        if fit.noise_law is not None:
+            assumed[:, j] = fit.noise_law.deviations(fit.outputs(table)[:, 0])
     return replace(record, deviations=_deviations(model, table.data.X, rows), assumed=assumed)
 
 

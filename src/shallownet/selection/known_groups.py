@@ -1,6 +1,6 @@
 """A model for groups: one part serves the known labels, and another any new one."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -31,13 +31,14 @@ _MATCHED_LEVEL = 0.95
 class WithOffsets(Candidate):
     """A curve of the other inputs, shifted for each label in `column`: random effects."""
 
-    column: int = 0
+    column: int = field(kw_only=True)
+    plain: Candidate = field(kw_only=True)
 
     @classmethod
     def of(cls, candidate: Candidate, column: int) -> "WithOffsets":
-        same = cls(**{f.name: getattr(candidate, f.name) for f in fields(Candidate)}, column=column)
+        same = {f.name: getattr(candidate, f.name) for f in fields(Candidate)}
         return replace(
-            same,
+            cls(**same, column=column, plain=candidate),
             name=f"{candidate.name} + offsets",
             known_form=False,
             knows_gaps=False,
@@ -56,10 +57,10 @@ class WithOffsets(Candidate):
             )
             return shrunken_means(codes[rows], residuals, weights, count)
 
-        curve = super()._fit(clone(estimator), others.with_data(groups=codes), rows)
+        curve = self.plain._fit(clone(estimator), others.with_data(groups=codes), rows)
         if self.transform == "none":  # without the offsets, the rows show the curve far better
             level = others.with_data(y=others.data.y - offsets_from(curve)[codes])
-            curve = super()._fit(estimator, level, rows)
+            curve = self.plain._fit(estimator, level, rows)
         rest, label = _split(len(table.inputs), self.column)
         function = summed(
             rest.then(*curve.model.function.stages), label.then(Lookup(offsets_from(curve)))

@@ -19,9 +19,12 @@ from shallownet.diagnostics.verdicts import verdict_on
 from shallownet.errors import notice
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.features import shrunken_means
+from shallownet.families.table.fit import Fitted
+from shallownet.families.weighted import weight_decisions
 from shallownet.fitting.monitor import Deadline
 from shallownet.functions import Assessment, Model
 from shallownet.functions.assessment import LIKE_ROWS
+from shallownet.functions.mixtures import mixtures_in
 from shallownet.selection import policy
 from shallownet.selection.candidates import RaceRules
 from shallownet.selection.comparison import Comparison, Untested
@@ -33,6 +36,7 @@ from shallownet.selection.survey import Hints, surveyed
 from shallownet.validation import plan
 from shallownet.validation.cross_validation import held_out_rows
 from shallownet.validation.drift import HORIZON
+from shallownet.validation.uneven_noise import NoiseLaw
 from shallownet.validation.verdict import SKILL, Check, TargetVerdict, Verdict, assess, pooled
 
 _SURVEY_SHARE = 0.25  # of a time limit
@@ -41,6 +45,7 @@ _FINAL_SHARE = 0.8  # of what the races leave; the rest is for the checks
 _SPOILED = 1.25
 _FOLDS_FOR_LIKE_ROWS = 3
 _REPRODUCED = 0.01
+_ROWS_FOR_SUMS = 2000  # a sum that holds in so many is no accident
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +56,7 @@ class JudgedModel:
         estimator: the fitted one. For a blend, a dict by name; for several races, one by target.
         verdict: None if the model could not be tested.
         predictions: for the rows that were `held_out`.
+        noise_law: the law by which the first target's rows were weighted.
     """
 
     model: Model
@@ -62,6 +68,7 @@ class JudgedModel:
     leaderboard: pd.DataFrame | None = None
     folds: plan.Folds = field(default_factory=list)
     predictions: Array | None = None
+    noise_law: NoiseLaw | None = None
 
     @property
     def held_out(self) -> Array:
@@ -113,7 +120,10 @@ class TableFit:
             notice(f"The model could not be tested. {self.untested}")
             fitted, only = self.untested.fitted, self.rules.only
             model = fitted.textbook() if fitted.textbook else fitted.model
-            return JudgedModel(model, only.name if only else "", fitted.estimator, decisions, aside)
+            decisions += weight_decisions(fitted)
+            model, name = self._with_mixtures(model), only.name if only else ""
+            law = fitted.noise_law
+            return JudgedModel(model, name, fitted.estimator, decisions, aside, noise_law=law)
         comparisons = [self.main, *filter(None, [self.known])]
         with progress.stage("", 0.75, 1):
             limit = deadline.share(_FINAL_SHARE)
@@ -132,11 +142,12 @@ class TableFit:
             assessment = self._assessment(
                 records[lead], records[-1 - lead], verdict, len(aside), deadline
             )
-        model = replace(self._combined(models), assessment=assessment)
+        model = self._with_mixtures(replace(self._combined(models), assessment=assessment))
         if self.rules.max_bytes is not None and deadline.check() is None:
             self._tell_the_cost(model, deadline)
         headline, estimators = self._headline, [fit.estimator for fit in fits[lead]]
         places = headline.sample.positions
+        decisions += [decision for fit in fits[lead] for decision in weight_decisions(fit)]
         return JudgedModel(
             model,
             headline.name,
@@ -149,6 +160,7 @@ class TableFit:
             headline.leaderboard,
             [(places[train], places[test]) for train, test in headline.folds],
             headline.sample.as_predictions(headline.outputs),
+            fits[lead][0].noise_law,
         )
 
     @property
@@ -211,6 +223,12 @@ class TableFit:
             return models[0]
         new = ignoring(models[0], self.survey.table, label)
         return new if len(models) == 1 else by_label(models[1], new, label)
+
+    def _with_mixtures(self, model: Model) -> Model:
+        table = self.survey.table
+        X = Fitted(None, model).matrix(table, slice(None, None, -(-len(table) // _ROWS_FOR_SUMS)))
+        numeric = np.array([not column.categories for column in model.inputs])
+        return replace(model, mixtures=mixtures_in(X, numeric))
 
     def _verdict(self, record: FitRecord, last: FitRecord) -> Verdict:
         """`last` is the record on known groups, if there is one."""

@@ -1,18 +1,26 @@
 """Whether a fitted curve's noise grows with its size, as an instrument's does, and by what law."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import orth
 from scipy.special import fdtrc, softmax
+from scipy.stats import rankdata
 
 from shallownet.arrays import Array
+from shallownet.errors import InputError
 from shallownet.fitting.rows import row_groups
 from shallownet.functions import Affine, Function, Power
 
 _CLEAR = 3.5  # a gain in log likelihood that even noise brings in about one table of 200
 _FEWEST_SPARE_ROWS = 6
-_MOST_ROWS = 2000  # more add nothing to two numbers
+MOST_ROWS = 2000  # more add nothing to two numbers
+_MOST_PARAMETERS = 30  # a calibration has few, and the cost grows with their square
+_WORTH_A_LOOK = 1.0  # standard errors of the rank correlation between errors and heights
+_BEYOND_NOISE = 9.0  # times the squared shift of the curve that its noise would explain
+_HARMLESS = 0.1  # of the squared error: what weights may add to it in any case
+_PERCENT = re.compile(r"\s*(\d*\.?\d+(?:e-?\d+)?)\s*%\s*")
 _KNEES = 40  # ratios of the floor to the share that are tried
 _BEYOND = 10.0  # they reach this factor past the curve's least and greatest size
 _WIDEST = 1e-7  # of the greatest size: the least that counts, since a blank may be exactly 0
@@ -29,16 +37,29 @@ class NoiseLaw:
     """σ² = floor² + (share · μ)², for a curve of height μ: constant, relative, or a mix.
 
     Attributes:
-        evidence: its gain in log likelihood over constant noise.
+        is_stated: whether the user gave it. Otherwise it was fitted.
     """
 
     floor: float
     share: float
-    evidence: float = 0.0
+    is_stated: bool = False
+
+    @classmethod
+    def stated(cls, sigma: object) -> "NoiseLaw | None":
+        """The law for a text such as "5%", or None for anything that is no percentage."""
+        if not (isinstance(sigma, str) and sigma.rstrip().endswith("%")):
+            return None
+        if not ((percent := _PERCENT.fullmatch(sigma)) and 0 < float(percent[1]) < np.inf):
+            raise InputError(f"sigma must be a positive percentage such as 5%, not {sigma!r}.")
+        return cls(0.0, float(percent[1]) / 100, is_stated=True)
+
+    def __str__(self) -> str:
+        relative = f"{100 * self.share:.3g}% of the value"
+        return f"{relative}, with a floor of {self.floor:.2g}" if self.floor else relative
 
     @property
-    def is_clear(self) -> bool:
-        return self.evidence >= _CLEAR
+    def remark(self) -> str:
+        return f"Weighted by 1/σ², where σ is {self}."
 
     def deviations(self, heights: Array) -> Array:
         return np.asarray(np.hypot(self.floor, self.share * heights))
@@ -48,8 +69,15 @@ class NoiseLaw:
         return curve.then(Power(2), Affine(np.array([[self.share**2]]), np.array([self.floor**2])))
 
 
+def errors_grow(y: Array, fitted: Array) -> bool:
+    """A quick look, which spares most fits the search for a law."""
+    errors, sizes = (rankdata(np.abs(values)) - (len(y) + 1) / 2 for values in (y - fitted, fitted))
+    scale = np.linalg.norm(errors) * np.linalg.norm(sizes)
+    return bool(errors @ sizes * np.sqrt(len(y)) > _WORTH_A_LOOK * scale)
+
+
 def noise_law(X: Array, y: Array, fitted: Array, slopes: Array) -> NoiseLaw | None:
-    """The law behind the residuals of a least-squares fit, or None if they can't show one.
+    """The law behind the residuals of a least-squares fit, or None unless it is clearly uneven.
 
     Args:
         X: (n, d) inputs, which tell the rows that repeat.
@@ -57,8 +85,8 @@ def noise_law(X: Array, y: Array, fitted: Array, slopes: Array) -> NoiseLaw | No
         fitted: (n,) the curve at the rows.
         slopes: (n, p) its derivatives by its parameters. For a line, the columns 1 and x.
     """
-    some = np.argsort(fitted, kind="stable")[:: -(-len(y) // _MOST_ROWS)]
-    X, y, fitted, slopes = X[some], y[some], fitted[some], slopes[some]
+    if slopes.shape[1] > _MOST_PARAMETERS or not np.isfinite(slopes).all():
+        return None
     unit, spare_rows = np.abs(fitted).max(), len(y) - slopes.shape[1]
     if spare_rows < _FEWEST_SPARE_ROWS or not 0 < _EXACT * unit < np.abs(y - fitted).max():
         return None
@@ -68,10 +96,16 @@ def noise_law(X: Array, y: Array, fitted: Array, slopes: Array) -> NoiseLaw | No
         root_weights = 1 / np.hypot(floor, share * heights)
         step = np.linalg.lstsq(slopes * root_weights[:, None], residuals * root_weights)[0]
         residuals, heights = residuals - slopes @ step, heights + slopes @ step
+    # If the form is right, weights shift the curve only within its noise. If it is wrong, they
+    # move the misfit to the large values, and the plain error soars.
+    plain = residuals - slopes @ (slopes.T @ residuals)
+    by_noise = np.vecdot(slopes, slopes) @ (floor**2 + (share * heights) ** 2)
+    if np.sum((residuals - plain) ** 2) > max(_BEYOND_NOISE * by_noise, _HARMLESS * plain @ plain):
+        return None
     # A wrong curve, or one wild row, can pass for uneven noise. So the curve gets room to bend if
     # it needs that, and half of the evidence must be left without the wildest row.
     columns = _with_room_for_misfit(X, heights, slopes)
-    scatter, plain = (residuals - basis @ (basis.T @ residuals) for basis in (columns, slopes))
+    scatter = residuals - columns @ (columns.T @ residuals)
     if np.abs(scatter).max() <= _EXACT:
         return None
     extra, spare = columns.shape[1] - slopes.shape[1], len(y) - columns.shape[1]
@@ -84,7 +118,7 @@ def noise_law(X: Array, y: Array, fitted: Array, slopes: Array) -> NoiseLaw | No
         _evidence(residuals, heights, columns),
         2 * _evidence(residuals[others], heights[others], _basis(columns[others])),
     )
-    return NoiseLaw(float(unit * floor), float(share), evidence)
+    return NoiseLaw(float(unit * floor), float(share)) if evidence >= _CLEAR else None
 
 
 def _likelihoods(residuals: Array, shapes: Array, columns: Array) -> tuple[Array, Array]:

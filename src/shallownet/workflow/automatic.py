@@ -21,9 +21,11 @@ from shallownet.selection.survey import Hints
 from shallownet.selection.table_fit import JudgedModel
 from shallownet.tables.names import columns_named
 from shallownet.workflow.cluster import cluster
+from shallownet.workflow.effects import require_every_setting, with_effects
 from shallownet.workflow.job import Job
 from shallownet.workflow.options import FAMILY_OPTIONS, FOR_AUTOFIT, flag
 from shallownet.workflow.reading import columns_of
+from shallownet.workflow.standards import with_recovery
 from shallownet.workflow.study import Study, held_out_table
 
 _MOSTLY = 0.9  # of a text column's cells must be numbers, for it to be looked at as numbers
@@ -39,7 +41,7 @@ class OnFrame(Candidate):
     def _fit(self, estimator: Any, table: CodedTable, rows: Array | slice) -> Fitted:
         places = table.positions[rows]
         fit_with_plan(estimator, self.X.iloc[places], self.y.iloc[places], table.data[rows])
-        return Fitted(estimator, estimator.rough_model)
+        return Fitted(estimator, estimator.rough_model, slopes=getattr(estimator, "slopes", None))
 
 
 def fit_automatic(job: Job, estimator: Any = None) -> Study:
@@ -55,18 +57,24 @@ def fit_automatic(job: Job, estimator: Any = None) -> Study:
         auto = clone(estimator).set_params(**given | own)
     elif estimator is not None:
         only = _candidate(job, estimator)
+    if job.options.is_experiment:
+        require_every_setting(job)
+    table = coded_table(job, job.weights)
     stream, n_rows = None, len(job.data.X)
     if job.data.stream is not None and auto.streamed and only is None:
         source = replace(job.data.stream, on_cluster=job.options.scheduler is not None)
         target = job.data.y.name if job.data.y.ndim == 1 else list(job.data.y)
         stream, n_rows = (source, target, getattr(job.weights, "name", None)), source.n_rows
     with cluster(job.options.scheduler):
-        judged = auto.fit_table(coded_table(job, job.weights), hints_of(job), only, stream)
+        judged = auto.fit_table(table, hints_of(job), only, stream)
     for message in auto.notes_:
         notice(message)
     study = study_of(job, judged, auto, n_rows)
+    if only.known_form if only else judged.name.startswith(("linear", "poly")):
+        study = with_recovery(study)
     if only is not None:
         return replace(study, estimator=_as_fitted(estimator, only, judged, auto), leaderboard=None)
+    study = with_effects(study, judged, table)
     is_net = judged.name.startswith("mlp")
     return replace(study, history=getattr(judged.estimator, "history_", None) if is_net else None)
 
@@ -81,7 +89,8 @@ def auto_fit(job: Job) -> AutoFit:
         split=options.plan,
         smooth=options.smooth,
         target_transform=options.transform,
-        keep_outliers=options.keep_outliers,
+        keep_outliers=options.keep_outliers or bool(options.terms),
+        sigma=options.noise,
         monotonic_cst=_directions(job) or None,
         max_bytes=options.max_bytes,
         streamed=job.data.stream is not None,
@@ -112,6 +121,7 @@ def hints_of(job: Job) -> Hints:
         order_name=None if order is None else str(order.name),
         times=check_order(times, len(job.data.X)),
         ignored=tuple(name for name in job.table if columns_named(name, ignored)),
+        fixed_inputs=options.is_experiment,
     )
 
 
@@ -119,6 +129,9 @@ def study_of(job: Job, judged: JudgedModel, estimator: Any, n_rows: int) -> Stud
     held_out = None
     if judged.predictions is not None:
         held_out = held_out_table(job, judged.held_out, judged.predictions)
+    details: dict[str, Any] = {"set_aside": (job.data.X.index[judged.set_aside] + 1).tolist()}
+    if judged.noise_law is not None and len(judged.model.targets) == 1:
+        details["noise"] = {"floor": judged.noise_law.floor, "share": judged.noise_law.share}
     return Study(
         job,
         judged.name,
@@ -129,7 +142,7 @@ def study_of(job: Job, judged: JudgedModel, estimator: Any, n_rows: int) -> Stud
         verdict=judged.verdict,
         leaderboard=judged.leaderboard,
         held_out=held_out,
-        details={"set_aside": (job.data.X.index[judged.set_aside] + 1).tolist()},
+        details=details,
         decisions=judged.decisions,
     )
 

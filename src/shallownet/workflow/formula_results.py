@@ -21,6 +21,7 @@ from shallownet.files import PathLike
 from shallownet.functions.inputs import category_text
 from shallownet.summary import table_text
 from shallownet.tables.units import units_of
+from shallownet.validation.uneven_noise import NoiseLaw
 from shallownet.workflow.job import Job
 from shallownet.workflow.options import Options
 from shallownet.workflow.study import Study, check_report_path
@@ -55,14 +56,15 @@ class GroupedStudy(Study):
         write_groups_report(path, groups, self.parameters, by=by, notes=self.notes)
 
 
-def of_one(study: Study) -> Study:
-    """The study of a formula, with its parameters."""
+def of_one(study: Study, law: NoiseLaw | None = None) -> Study:
+    """The study of a formula, with its parameters. `law` is what weighted its rows."""
     job, fit = study.job, study.estimator
     details = study.details | _shared(job, fit) | _document(fit, job.options)
     limits = np.array(list(details["intervals"].values()))
+    text = summary(fit.result_, details["target"], limits, _interval_heading(job.options))
     return replace(
         study,
-        summary=summary(fit.result_, details["target"], limits, _interval_heading(job.options)),
+        summary=text if law is None else f"{text}\n{law.remark} The residuals are in units of σ.",
         leaderboard=None,
         parameters=_parameters(details, job.options),
         details=details,

@@ -11,6 +11,7 @@ import pandas as pd
 
 from shallownet import progress
 from shallownet.arrays import Array
+from shallownet.decisions import decide
 from shallownet.errors import InputError, ShallownetError, notice, notices_to
 from shallownet.families.candidate import Risk
 from shallownet.families.formula.equation import Equation
@@ -18,6 +19,7 @@ from shallownet.families.formula.estimator import FormulaRegressor
 from shallownet.families.formula.settings import declared_names, known_deviations, parameter_arrays
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.fit import Fitted
+from shallownet.families.weighted import weight_decisions, weighted_by_noise
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import side_by_side
 from shallownet.fitting.rows import Dataset
@@ -29,11 +31,13 @@ from shallownet.tables.dates import row_times
 from shallownet.tables.names import find_column
 from shallownet.tables.prepare import Prepared
 from shallownet.tables.roles import role_of
+from shallownet.validation.uneven_noise import NoiseLaw
 from shallownet.workflow import formula_results
 from shallownet.workflow.automatic import OnFrame, auto_fit, coded_table, hints_of, study_of
 from shallownet.workflow.job import Job
 from shallownet.workflow.options import Options
 from shallownet.workflow.reading import columns_of
+from shallownet.workflow.standards import with_recovery
 from shallownet.workflow.study import Study
 
 
@@ -85,10 +89,12 @@ class Formula(OnFrame):
 
     Attributes:
         sigma: the known deviation of all rows, or (n,) of each.
+        weights_are_known: whether the rows' weights are 1/σ² for a known σ, in place of `sigma`.
         plan_is_stated: whether the user, and no guess, has related the rows.
     """
 
     sigma: Any = None
+    weights_are_known: bool = False
     plan_is_stated: bool = False
 
     def _fit(self, estimator: Any, table: CodedTable, rows: Array | slice) -> Fitted:
@@ -97,23 +103,28 @@ class Formula(OnFrame):
         # textbook's where only a pattern in the values, and no column or option, relates the rows.
         plan = {"groups": data.groups, "order": data.order}
         related = self.plan_is_stated or table.plan_column is not None
+        sigma = self.sigma[places] if np.ndim(self.sigma) else self.sigma
+        if self.weights_are_known and np.ptp(data.weights):
+            sigma = data.weights**-0.5
         with notices_to(None):  # the summary holds the cautions
             estimator.fit(
                 self.X.iloc[places],
                 self.y.iloc[places],
-                data.weights if self.sigma is None and np.ptp(data.weights) else None,
-                sigma=self.sigma[places] if np.ndim(self.sigma) else self.sigma,
+                data.weights if sigma is None and np.ptp(data.weights) else None,
+                sigma=sigma,
                 **(plan if related else {}),
             )
-        noise_rows = partial(_on_the_left_side, estimator, self.sigma is not None)
+        noise_rows = partial(_on_the_left_side, estimator, sigma is not None)
         linked = bool(estimator.result_.link)
         textbook = partial(getattr, estimator, "model_")
-        return Fitted(estimator, estimator.rough_model, noise_rows if linked else None, textbook)
+        model = estimator.rough_model
+        return Fitted(estimator, model, noise_rows if linked else None, textbook, estimator.slopes)
 
 
 def fit_formula(job: Job) -> Study:
     options, table = job.options, job.table
     sigma = _sigma(table, options)
+    noise = options.noise if sigma is None else "constant"
     known: Any = Input(sigma).numbers(job.column(sigma)) if isinstance(sigma, str) else sigma
     coded = coded_table(job, known**-2.0 if np.ndim(known) else job.weights)
     estimator = FormulaRegressor(
@@ -136,17 +147,26 @@ def fit_formula(job: Job) -> Study:
         X=_offered(table, options).loc[job.data.X.index].assign(**job.data.X),
         y=job.data.y,
         sigma=known,
+        weights_are_known=NoiseLaw.stated(noise) is not None,
         plan_is_stated=options.plan != "auto" or options.group is not None,
     )
     if options.by:
         deadline = Deadline(options.max_time)
-        return _by_groups(
-            job, lambda rows: formula.train(coded, rows, {}, deadline).estimator, deadline
-        )
-    judged = auto_fit(job).set_params(settings=None).fit_table(coded, hints_of(job), formula)
+        return _by_groups(job, partial(_group_fit, formula, coded, noise, deadline), deadline)
+    auto = auto_fit(job).set_params(settings=None, sigma=noise)
+    judged = auto.fit_table(coded, hints_of(job), formula)
     if not formula.plan_is_stated:
         _tell_of_wider_errors(judged)
-    return formula_results.of_one(study_of(job, judged, judged.estimator, len(coded)))
+    study = study_of(job, judged, judged.estimator, len(coded))
+    return with_recovery(formula_results.of_one(study, judged.noise_law))
+
+
+def _group_fit(
+    formula: Formula, table: CodedTable, noise: str, deadline: Deadline, rows: Array
+) -> Fitted:
+    fitted = formula.train(table, rows, {}, deadline)
+    weighted = weighted_by_noise(formula, fitted, table[rows], noise, deadline)
+    return fitted if weighted is None else weighted.train(table, rows, {}, deadline)
 
 
 def _found_start(fitted: FormulaRegressor) -> dict[str, Any]:
@@ -170,9 +190,7 @@ def _tell_of_wider_errors(judged: JudgedModel) -> None:
             )
 
 
-def _by_groups(
-    job: Job, fitted_to: Callable[[Array], FormulaRegressor], deadline: Deadline
-) -> Study:
+def _by_groups(job: Job, fitted_to: Callable[[Array], Fitted], deadline: Deadline) -> Study:
     """The groups in the order in which they first appear. One that fails spoils no other."""
     by = list(job.data.kept)
     position = pd.Series(np.arange(len(job.data.X)), job.data.X.index)
@@ -182,7 +200,7 @@ def _by_groups(
         for key, rows in table.groupby(by, sort=False, observed=True)
     }
 
-    def attempt(i: int, rows: Array) -> FormulaRegressor | str:
+    def attempt(i: int, rows: Array) -> Fitted | str:
         if stop := deadline.check():
             return f"It was not fitted, because {stop.message}."
         share = i / len(members), (i + 1) / len(members)
@@ -202,7 +220,13 @@ def _by_groups(
         )
     if failed:
         notice(f"{len(failed)} of {len(fits)} groups could not be fitted.")
-    return formula_results.of_groups(job, fits, [len(rows) for rows in members.values()])
+    estimators: dict[tuple[str, ...], FormulaRegressor | str] = {}
+    for labels, fit in fits.items():
+        estimators[labels] = fit if isinstance(fit, str) else fit.estimator
+        if not isinstance(fit, str):
+            for decision in weight_decisions(fit, f"the rows of {', '.join(labels)}"):
+                decide(decision)
+    return formula_results.of_groups(job, estimators, [len(rows) for rows in members.values()])
 
 
 def equation_of(table: pd.DataFrame, options: Options) -> Equation:
@@ -230,12 +254,14 @@ def _with_left_side(table: pd.DataFrame, options: Options) -> str:
 
 
 def _sigma(table: pd.DataFrame, options: Options) -> float | str | None:
-    """A number, or the name of a column."""
+    """A number, or the name of a column. None if the noise is constant or in percent."""
     if not isinstance(options.sigma, str):
         return options.sigma
     try:
         return find_column(options.sigma, table.columns)
     except InputError:
+        if options.sigma == "constant" or NoiseLaw.stated(options.sigma):
+            return None
         with suppress(ValueError):
             return float(options.sigma)
         raise

@@ -87,7 +87,7 @@ def read(data: Any, options: Options) -> Job:
     reading = {name: value for name, value in options.given.items() if name in LAYOUT}
     data = check_reading(data, reading)
     # As text, a column that only labels rows keeps its codes, and a stray word does no harm.
-    text = _spellings(*options.ignore, *options.text, options.group)
+    text = _spellings(*options.ignore, *options.text, options.group, options.blocks)
     reading |= {"text": text, "missing": options.missing}
     left_side = re.split("[~=]", options.formula or "")[0]
     reading["targets"] = _spellings(*options.target, *re.findall(r"`(.+?)`", left_side))
@@ -106,6 +106,7 @@ def read(data: Any, options: Options) -> Job:
             reading["columns"] = []
         elif options.inputs and options.target:
             named = _spellings(*options.inputs, *options.target, options.weights, options.order)
+            named += _spellings(options.blocks)
             reading["is_unused"] = lambda column: not columns_named(column, named)
         whole = read_source(data, **reading)
         table = whole.reset_index(drop=True)
@@ -137,6 +138,8 @@ def _spellings(*names: str | None) -> list[str]:
 
 def _can_stream(options: Options) -> bool:
     needs_all_rows = options.given.keys() & {"formula", "dynamic", "exclude_rows"}
+    if options.noise.endswith("%"):
+        return False
     plain = not needs_all_rows and options.transform in ("auto", "none")
     return plain and set(options.families or ()) <= _STREAMING_FAMILIES
 
@@ -164,11 +167,13 @@ def _choices(columns: Collection[str], options: Options) -> dict[str, Any]:
     ignore = [
         n for n in options.ignore if "," in n or columns_named(n, columns) or not options.inputs
     ]
+    inputs, blocks = columns_of(columns, options.inputs), columns_of(columns, [options.blocks])
+    task = "regression" if options.task == "auto" and options.is_experiment else options.task
     return {
         "targets": columns_of(columns, options.target),
-        "inputs": columns_of(columns, options.inputs) or None,
+        "inputs": [*inputs, *blocks] if inputs else None,
         "ignore": columns_of(columns, ignore),
         "keep": columns_of(columns, [options.weights, options.group, options.order]),
-        "text": columns_of(columns, options.text),
-        "task": "classification" if for_classes else options.task,
+        "text": [*columns_of(columns, options.text), *blocks],
+        "task": "classification" if for_classes else task,
     }

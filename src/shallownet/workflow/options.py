@@ -15,7 +15,17 @@ from shallownet.errors import InputError, did_you_mean
 from shallownet.tables.options import Part
 
 Family = Literal[
-    "auto", "mlp", "rbf", "linear", "poly", "svm", "trees", "logistic", "naive-bayes", "perceptron"
+    "auto",
+    "mlp",
+    "rbf",
+    "linear",
+    "poly",
+    "effects",
+    "svm",
+    "trees",
+    "logistic",
+    "naive-bayes",
+    "perceptron",
 ]
 Task = Literal["auto", "regression", "classification"]
 Loss = Literal["squared_error", "huber"]
@@ -34,6 +44,8 @@ FAMILY_OPTIONS = {
     "centers": ("rbf", "n_centers"),
     "degree": ("poly", "degree"),
     "kernel": ("svm", "kernel"),
+    "terms": ("effects", "terms"),
+    "blocks": ("effects", "blocks"),
 }
 #: What only the comparison of families can do.
 FOR_AUTOFIT = (
@@ -49,7 +61,7 @@ LAYOUT = ("sheet", "header", "skip", "separator", "decimal", "as_written")
 #: They describe one run on one machine, so a model file neither keeps nor obeys them.
 NOT_IN_RECIPE = ("exclude_rows", "n_jobs", "checkpoint", "scheduler")
 
-_FORMULA_ONLY = ("start", "bounds", "fixed", "sigma", "by", "profile", "level")
+_FORMULA_ONLY = ("start", "bounds", "fixed", "by", "profile", "level")
 _NOT_WITH_FORMULA = {*FOR_AUTOFIT, *FAMILY_OPTIONS, "model", "task", "inputs", "dynamic"} - {"loss"}
 _DYNAMIC_ONLY = ("input_lags", "output_lags", "dead_time", "horizon")
 _POSITIVE = ("hidden", "nets", "centers", "degree", "max_time", "max_bytes", "exclude_rows")
@@ -61,6 +73,7 @@ ROWS = "rows"
 MODEL = "the model"
 SIZES = "sizes (each selects its family)"
 TESTING = "testing (read from the table by default)"
+EXPERIMENTS = "designed experiments (each selects --model effects)"
 FORMULAS = "formulas"
 DYNAMIC = "dynamic systems"
 READING = "reading the table (found from the file by default)"
@@ -119,6 +132,9 @@ class Options:
     order: str | None = option(None, TESTING, "test on later rows, by these times", "COLUMN")
     time_ordered: bool = option(False, TESTING, "test on rows that follow the training rows")
 
+    terms: tuple[str, ...] = option((), EXPERIMENTS, "default: chosen", "A,B,A:B,A^2")
+    blocks: str | None = option(None, EXPERIMENTS, "the block of each run", "COLUMN")
+
     formula: str | None = option(
         None,
         FORMULAS,
@@ -129,7 +145,11 @@ class Options:
     bounds: Bounds = option({}, FORMULAS, "limits: n=1:4,K=0: (open end)", "NAME=LOW:HIGH")
     fixed: dict[str, float] = option({}, FORMULAS, "values that aren't fitted", "NAME=VALUE")
     sigma: float | str | None = option(
-        None, FORMULAS, "the known standard deviation of each measurement", "VALUE|COLUMN"
+        None,
+        FORMULAS,
+        "the known standard deviation of each measurement. A percentage suits a line too. "
+        "With constant, rows are never weighted by a fitted noise",
+        "VALUE|COLUMN|5%|constant",
     )
     by: tuple[str, ...] = option((), FORMULAS, "fit each group of rows; repeat for more", "COLUMN")
     profile: bool = option(False, FORMULAS, "give profile-likelihood confidence intervals")
@@ -196,10 +216,29 @@ class Options:
         return (list(self.settings) or None) if self.model == "auto" else [self.model]
 
     @property
+    def is_experiment(self) -> bool:
+        """Whether a table of effects was asked for."""
+        return self.families == ["effects"]
+
+    @property
+    def noise(self) -> str:
+        """`sigma` as `AutoFit` takes it. A number or a column leaves no noise to fit."""
+        if self.sigma is None:
+            return "auto"
+        return str(self.sigma) if str(self.sigma).endswith("%") else "constant"
+
+    @property
     def plan(self) -> str:
         """`split`, as the other options imply it."""
         if self.by:
             return "rows"
+        if self.is_experiment and not self.given.keys() & {
+            "split",
+            "group",
+            "order",
+            "time_ordered",
+        }:
+            return "rows"  # its runs are independent by design
         return "later" if self.time_ordered or self.order is not None else self.split
 
     @staticmethod
@@ -269,10 +308,12 @@ class Options:
             if self.by:
                 testing = "split", "group", "order", "time_ordered"
                 unused |= dict.fromkeys(testing, "is for testing, and --by holds no rows out")
-            if self.sigma is not None:
+            if self.sigma not in (None, "constant"):
                 unused["weights"] = "doesn't go with --sigma: a known sigma sets the weights"
         else:
             unused = dict.fromkeys(_FORMULA_ONLY, "needs --formula")
+            if self.noise == "constant" and self.sigma != "constant":
+                unused["sigma"] = "needs --formula, unless it is constant or a percentage"
             only = "mlp" if self.model == "auto" and self.loss == "huber" else self.model
             for name, (family, _) in FAMILY_OPTIONS.items():
                 if only not in ("auto", family):

@@ -65,6 +65,11 @@ class Study:
         held_out: the rows behind `error`, with the columns TARGET and TARGET_predicted. Each
             prediction is from a fit that had not seen the row. The index is the table's.
         parameters: a formula's estimates, standard errors and confidence limits.
+        effects: an experiment's terms, with their estimates, limits, F and p. For several
+            targets, the index is the target and the term.
+        contrasts: every effect that an unreplicated two-level design can estimate.
+        recovery: for a line or formula of one input, each standard as the curve reads it back.
+            It is printed for a logistic, and for a dilution series.
         history: a network's loss at each step of training.
         details: further entries for `to_dict`.
         notes: all that was noticed or decided on the way, as sentences.
@@ -89,6 +94,9 @@ class Study:
     decisions: list[Decision] = field(default_factory=list)
     interrupted: bool = False
     saved: str | None = None
+    effects: pd.DataFrame | None = None
+    contrasts: pd.Series | None = None
+    recovery: pd.DataFrame | None = None
 
     @property
     def model_(self) -> Model:
@@ -165,10 +173,15 @@ class Study:
             ),
             history=self.history,
             parameters=self.parameters,
+            effects=self.effects,
+            contrasts=self.contrasts,
+            recovery=self._shown_recovery,
             verdict=self.verdict,
             sample_weight=job.weights,
             formula=self.details.get("formula", ""),
-            residual_deviation=self.details.get("residual_std"),
+            residual_deviation=None
+            if "noise" in self.details
+            else self.details.get("residual_std"),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -215,6 +228,10 @@ class Study:
         return self.model is None or self.model.recipe is not None
 
     @property
+    def _shown_recovery(self) -> pd.DataFrame | None:
+        return self.recovery if "recovery" in self.details else None
+
+    @property
     def _undoable(self) -> list[Undoable]:
         return [Undoable(decision.text, _undo_text(decision.undo)) for decision in self.decisions]
 
@@ -243,7 +260,10 @@ class Study:
             title += f"\n{wrapped('Units: ' + ', '.join(units))}"
         board = leaderboard_table(self.shown_leaderboard, self.job.data.task == "classification")
         claim = [summary.text()] if summary else [wording.UNTESTED, decisions]
-        return list(filter(None, [title, board, self.summary, *claim]))
+        standards = []
+        if self._shown_recovery is not None:
+            standards = ["Recovery of the standards", TextTable.of(self._shown_recovery)]
+        return list(filter(None, [title, board, self.summary, *standards, *claim]))
 
 
 def _undo_text(options: dict[str, Any]) -> str:

@@ -25,6 +25,7 @@ _FAMILIES = {
     "svm": "support vector machine",
     "poly": "polynomial",
     "linear": "linear",
+    "effects": "effects of an experiment",
     "logistic": "logistic regression (classes)",
     "naive-bayes": "naive Bayes (classes)",
     "perceptron": "perceptron (classes)",

@@ -14,7 +14,7 @@ from shallownet.families.effects.search import chosen_terms, saturated_fit
 from shallownet.families.effects.terms import MAX_COLUMNS, Factors, Term
 from shallownet.fitting.rows import Dataset, row_groups
 from shallownet.functions import Affine, Input, Model, Uncertainty
-from shallownet.functions.mixtures import mixtures_in
+from shallownet.functions.mixtures import Mixture, mixtures_in
 from shallownet.functions.uncertainty import squared_norm, t_quantile
 
 LEVEL = 0.95
@@ -67,7 +67,9 @@ class Analysis:
         if fit.error is not None:
             noise, leverage = np.sqrt([fit.error.variance]), features.then(*squared_norm(fit.root))
             uncertainty = Uncertainty.of_least_squares(len(inputs), noise, fit.error.dof, leverage)
-        return Model(function, inputs, (self.target,), uncertainty=uncertainty)
+        names = ", ".join(map(self.factors.name, fit.terms)) or "none but the mean"
+        text = f"Least squares on {'chosen' if self.method else 'given'} terms: {names}"
+        return Model(function, inputs, (self.target,), uncertainty=uncertainty, description=text)
 
     def effects(self) -> pd.DataFrame:
         """A row for each term. One with a single coefficient has its `estimate` in coded units,
@@ -132,24 +134,35 @@ class Analysis:
             parts.append(_table_text(levels.drop(columns="stderr")))
         return "\n".join([*parts, "", textwrap.fill(" ".join(self._remarks()), _WIDTH)])
 
+    def factors_that_matter(self) -> list[str]:
+        """Sentences that name the factors in the terms, and the others."""
+        inputs = self.factors.inputs
+        among = _roles(len(inputs), self.blocks)[0]
+        used = {j for term in self.fit.terms for j in term}
+        shares = {j for mixture in self._mixtures() for j in mixture.columns}
+        if used & shares:  # the share that has no estimate is what the others are measured against
+            used |= shares
+        sentences = []
+        if active := ", ".join(inputs[j].name for j in among if j in used):
+            sentences.append(f"The factors that matter: {active}.")
+        if idle := ", ".join(inputs[j].name for j in among if j not in used):
+            sentences.append(f"No effect of {idle} stands out from the noise.")
+        return sentences
+
+    def _mixtures(self) -> tuple[Mixture, ...]:
+        numeric = np.array([not factor.categories for factor in self.factors.inputs])
+        return mixtures_in(self.data.X, numeric)
+
     def _remarks(self) -> list[str]:
         fit, remarks = self.fit, []
-        numeric = np.array([not factor.categories for factor in self.factors.inputs])
-        mixtures = mixtures_in(self.data.X, numeric)
-        for mixture in mixtures:
+        for mixture in self._mixtures():
             parts = " + ".join(self.factors.inputs[j].name for j in mixture.columns)
             remarks.append(
                 f"{parts} is always {mixture.total:g}, so a share's effect is that of raising it "
                 "at the expense of the shares that have no estimate."
             )
         if self.method:
-            among = _roles(len(self.factors.inputs), self.blocks)[0]
-            used = {j for term in fit.terms for j in term}
-            active = ", ".join(self.factors.inputs[j].name for j in among if j in used)
-            shares = {j for mixture in mixtures for j in mixture.columns}
-            idle = ", ".join(self.factors.inputs[j].name for j in among if j not in used | shares)
-            remarks += [f"The factors that matter: {active}."] if active else []
-            remarks += [f"No effect of {idle} stands out from the noise."] if idle else []
+            remarks += self.factors_that_matter()
             remarks.append(
                 f"The terms were chosen by {self.method} on these same runs, so their p-values "
                 "are optimistic."

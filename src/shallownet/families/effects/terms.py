@@ -72,7 +72,7 @@ class Factors:
 
         A number runs from −1 to 1 over its range. A category has a column for each level but the
         first, which is −1 in all of them. So every column is 0 at the center of the experiment,
-        which is where a gap or an unknown level is put.
+        which is where an unknown level is put.
         """
         if (n_columns := sum(map(self.width, terms))) > MAX_COLUMNS:
             raise InputError(
@@ -96,7 +96,7 @@ class Factors:
                 centers += [0.0] * len(factor.categories)
                 gains += [1.0] * len(factor.categories)
             else:
-                fill.append((low + high) / 2)
+                fill.append((low + high) / 2 if factor.typical is None else factor.typical)
                 centers.append((low + high) / 2)
                 gains.append(2 / (high - low) if high > low else 0.0)
         contrasts = block_diag(*(self.contrasts(j).T for j in range(len(self.inputs))))

@@ -1,6 +1,6 @@
 """Fitting the parameters of a formula that theory supplies."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -183,6 +183,11 @@ class FormulaRegressor(Regressor):
     @property
     def rough_model(self) -> Model:
         return self._model.deferred.rough
+
+    @property
+    def slopes(self) -> Callable[[Array], Array] | None:
+        """For plain least squares on the target itself: the derivatives by the estimates."""
+        return None if self.result_.link or self.loss == "huber" else self.result_.slopes
 
     @property
     def formula_(self) -> str:

@@ -103,6 +103,15 @@ class FormulaResult:
             ]
         )
 
+    @np.errstate(all="ignore")
+    def slopes(self, X: Array) -> Array:
+        """(n, p) derivatives of the curve by the free estimates, at rows coded like `rows.X`."""
+        whole, names = self.fit.minimum.problem, [column.name for column in self.inputs]
+        rows = Dataset(X, np.zeros((len(X), 1)), np.ones(len(X)))
+        problem = whole.of(whole.curve, whole.layout, rows, names, 1.0, whole.low, whole.high)
+        slopes = problem.system(self.theta)[:-1][whole.free].T
+        return np.where(np.isfinite(slopes), slopes, 0.0)  # as of x^n at a blank
+
     def named(self, flags: Array) -> tuple[str, ...]:
         return tuple(name for name, flag in zip(self.names, flags, strict=True) if flag)
 

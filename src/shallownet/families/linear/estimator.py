@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from shallownet.arrays import Array
 from shallownet.errors import InputError, notice
 from shallownet.families.linear.monomials import MAX_DEGREE, Monomials
 from shallownet.families.linear.polynomial import PolynomialFit, fit_polynomial
@@ -56,6 +57,7 @@ class _LeastSquares(Estimator):
             intercept=bool(self.fit_intercept),
             standardize=self.standardize,
         )
+        self._monomials = monomials
         self.terms_ = monomials.names(schema.input_names)
         self.alpha_, self.rank_ = fit.alpha, fit.rank
         self.intercept_, self.coef_ = fit.coefficients[0], fit.coefficients[1:].T
@@ -168,6 +170,11 @@ class LeastSquares(Regressor, _LeastSquares):
             lower, upper = lower[:, 0].tolist(), upper[:, 0].tolist()
         limits = zip(["intercept", *self.terms_], zip(lower, upper, strict=True), strict=True)
         return dict(list(limits)[not self.fit_intercept :])
+
+    def slopes(self, X: Array) -> Array:
+        """(n, p) the terms at these checked rows: the derivatives by the fitted weights."""
+        terms = self._monomials.features()(X)
+        return np.column_stack([np.ones(len(X)), terms]) if self.fit_intercept else terms
 
     def _table(self, fit: PolynomialFit, output: int, target: str) -> list[str]:
         quality = f"{target}: R² {fit.r2[output]:.6g}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from shallownet.families.table.transforms import TRANSFORMS, to_the_mean
 from shallownet.fitting.estimator import Schema
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Affine, Function, Input, Model
+from shallownet.validation.uneven_noise import NoiseLaw
 
 #: The factor from medians to means is taken on so many rows. Its error is then under 1%, even
 #: where the noise is as large as the target.
@@ -29,12 +31,17 @@ class Fitted:
     Attributes:
         noise_rows: gives a table's rows on the scale on which the noise enters, if that is another.
         textbook: gives the model with the textbook's intervals, if the estimator knows them best.
+        slopes: from rows as the model takes them, its derivatives by its parameters, if it is
+            least squares on a fixed form.
+        noise_law: the law by which its rows were weighted, if they were.
     """
 
     estimator: Any
     model: Model
     noise_rows: Callable[[CodedTable], Dataset] | None = None
     textbook: Callable[[], Model] | None = None
+    slopes: Callable[[Array], Array] | None = None
+    noise_law: NoiseLaw | None = None
 
     def outputs(self, table: CodedTable, rows: Array | slice = slice(None)) -> Array:
         """(n, k) predictions, or a probability for each of the table's classes."""
@@ -76,8 +83,11 @@ def train_on_features(
         behind(features.function, inputs, inner), by_name=table.by_name, targets=table.targets
     )
     if transform != "none":
-        model = _transformed_back(model, transform, data)
-    return Fitted(estimator, _with_all_classes(model, table.classes))
+        model = transformed_back(model, transform, data)
+    slopes = None
+    if transform == "none" and hasattr(estimator, "slopes"):
+        slopes = partial(_slopes, estimator, features.function)
+    return Fitted(estimator, _with_all_classes(model, table.classes), slopes=slopes)
 
 
 def has_intercept(estimator: Any) -> bool:
@@ -97,7 +107,7 @@ def behind(features: Function, inputs: tuple[Input, ...], inner: Model) -> Model
     )
 
 
-def _transformed_back(model: Model, transform: str, data: Dataset) -> Model:
+def transformed_back(model: Model, transform: str, data: Dataset) -> Model:
     """The model of a transformed target, in the target's own units."""
     function = model.function.then(*TRANSFORMS[transform].back)
     rows = data.sample(_ROWS_FOR_THE_MEAN, np.random.default_rng(0))
@@ -107,6 +117,10 @@ def _transformed_back(model: Model, transform: str, data: Dataset) -> Model:
     text = f"{model.description}\nFitted to the {transform} of the target; it predicts the {what}"
     # The rough intervals stay: a calibration takes only their leverage, which has no scale.
     return replace(model, function=function, description=text)
+
+
+def _slopes(estimator: Any, features: Function, X: Array) -> Array:
+    return np.asarray(estimator.slopes(features(X)))
 
 
 def _with_all_classes(model: Model, classes: Array | None) -> Model:

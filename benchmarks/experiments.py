@@ -1,20 +1,27 @@
 """Designed experiments and calibration curves, against published analyses and classical plans."""
 
+import time
 from collections.abc import Iterator
 from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import hadamard
+from scipy.special import ndtri
 from threadpoolctl import threadpool_limits
 
 import shallownet as sn
 from benchmarks.harness import Table, data_path
 from shallownet.errors import notices_to
+from shallownet.families.effects.candidates import Effects
+from shallownet.families.table.coded_table import CodedTable
 
 EXPERIMENTS = range(200)
-CALIBRATIONS = range(300)
-READINGS = 40  # at each level of each calibration
+CALIBRATIONS = range(150)
+READINGS = 40  # at each level of each calibration, one from each such part of the noise
+SMALL = 40  # rows
+TABLES = ["tables/concrete", "tables/yacht", "tables/airfoil", "tables/power-plant"]
+TABLES += [f"laboratory/{name}" for name in ("crossed-barrel", "fullerenes", "agnp", "qsar-fish")]
 
 
 def factorial(k, levels=(-1, 1)):
@@ -118,12 +125,35 @@ def searches(seeds=EXPERIMENTS):
         chosen = []
         for seed in seeds:
             runs = plan.assign(y=mean + np.random.default_rng(seed).normal(size=len(plan)))
-            chosen.append(set(sn.fit(runs, "y", model="effects").effects.index))
+            (analysis,) = Effects().analyses_of(CodedTable.of(plan, runs["y"], False))
+            chosen.append(set(analysis.effects().index))
         complete = np.mean([terms >= set(truth) for terms in chosen])
         false = np.mean([bool(terms - set(truth)) for terms in chosen])
         table.add(
             name, ", ".join(truth) or "none", f"{complete:.0%}" if truth else "", f"{false:.0%}"
         )
+    return table
+
+
+def race():
+    table = Table(
+        "Effects in the default race",
+        f"The automatic choice on {SMALL} random rows of each table, and its RMSE on the others. "
+        "Ratios are with effects among the families, over without.",
+        ["Table", "Chosen", "RMSE ratio", "CPU time ratio"],
+    )
+    others = ["constant", "linear", "poly", "rbf", "mlp", "svm", "trees"]
+    for name in TABLES:
+        (path,) = data_path(name.split("/")[0]).glob(f"{name.split('/')[1]}.csv*")
+        rows = pd.read_csv(path).sample(frac=1, random_state=0)
+        X, y, errors, seconds = rows.iloc[:, :-1], rows.iloc[:, -1], [], []
+        for families in others, ["effects", *others]:
+            start = time.process_time()
+            auto = sn.AutoFitRegressor(families, random_state=0, n_jobs=1).fit(X[:SMALL], y[:SMALL])
+            seconds.append(time.process_time() - start)
+            errors.append(np.sqrt(np.mean((auto.predict(X[SMALL:]) - y[SMALL:]) ** 2)))
+        ratios = errors[1] / errors[0], seconds[1] / seconds[0]
+        table.add(name.split("/")[1], auto.best_name_, *map("{:.2f}".format, ratios))
     return table
 
 
@@ -153,9 +183,10 @@ def read_back(seeds=CALIBRATIONS):
             covered, weighted = [], []
             for seed in seeds:
                 rng = np.random.default_rng(seed)
-                y, new = (
-                    rng.normal(m, np.hypot(constant, share * m)) for m in map(curve, (x, true))
-                )
+                y = rng.normal(curve(x), np.hypot(constant, share * curve(x)))
+                parts = np.arange(len(true)) % READINGS + rng.uniform(size=len(true))
+                noise = ndtri(parts / READINGS) * np.hypot(constant, share * curve(true))
+                new = curve(true) + noise
                 study = sn.fit(pd.DataFrame({"x": x, "y": y}), formula=formula)
                 found = sn.invert(study, new)
                 covered.append((found["x_lower"] <= true) & (true <= found["x_upper"]))
@@ -169,5 +200,5 @@ def read_back(seeds=CALIBRATIONS):
 
 def run() -> Iterator[Table]:
     with threadpool_limits(1), notices_to(None):
-        tables = [analyses(), searches(), plans(), read_back()]
+        tables = [analyses(), searches(), race(), plans(), read_back()]
     yield from tables

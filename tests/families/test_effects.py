@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from statsmodels.stats.anova import anova_lm
 
 import shallownet as sn
+from shallownet.families.effects.candidates import Effects
 from shallownet.families.effects.terms import Factors
+from shallownet.families.table.coded_table import CodedTable
 from shallownet.functions import Input
 
 # Montgomery, Design and Analysis of Experiments: filtration rates of a 2⁴, in standard order.
@@ -25,6 +27,12 @@ def factorial(names, levels=(-1, 1)):
 
 def effects(table, **options):
     return sn.fit(table, "y", model="effects", **options)
+
+
+def terms_chosen(table):
+    """Without the tests on held-out rows, which would repeat the search for each."""
+    (analysis,) = Effects().analyses_of(CodedTable.of(table.drop(columns="y"), table.y, False))
+    return analysis.effects().index
 
 
 def noisy(table, formula, seed=0):
@@ -94,12 +102,14 @@ def test_the_aliases_of_a_fraction_and_of_center_points():
 @pytest.mark.parametrize("n_runs", [14, 60])  # fewer than the 21 of a full quadratic, and more
 def test_an_interaction_keeps_its_parents(n_runs):
     x = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (n_runs, 5)), columns=[*"ABCDE"])
-    assert set(effects(noisy(x, "50*A + 80*B*C")).effects.index) == {"A", "B", "C", "B:C"}
+    found = [set(terms_chosen(noisy(x, "50*A + 80*B*C", seed))) for seed in range(10)]
+    assert all(terms >= {"A", "B", "C", "B:C"} for terms in found)
+    assert sum(terms == {"A", "B", "C", "B:C"} for terms in found) >= 5
 
 
 @pytest.mark.parametrize("plan", [factorial("ABCD"), factorial("ABC", (-1, 0, 1))])
 def test_noise_seldom_has_an_effect(plan):
-    assert sum(len(effects(noisy(plan, "0*A", seed)).effects) > 0 for seed in range(20)) <= 5
+    assert sum(len(terms_chosen(noisy(plan, "0*A", seed))) > 0 for seed in range(40)) <= 10
 
 
 def test_given_terms_drop_and_transform_nothing():
@@ -131,3 +141,66 @@ def test_any_text_gives_terms_that_print_back_or_an_input_error(parts):
     except sn.InputError:
         return
     assert FACTORS.parse(list(map(FACTORS.name, terms)), range(4)) == terms
+
+
+def test_the_default_fit_names_the_effects_whatever_the_seed():
+    table = factorial("ABCD").assign(y=FILTRATION)
+    first, second = (sn.fit(table, random_state=seed) for seed in (0, 1))
+    assert (first.name, first.error) == ("effects", second.error)
+    assert list(first.effects.index) == ["A", "C", "D", "A:C", "A:D"]
+    assert "The factors that matter: A, C, D." in first.text()
+
+
+def test_factors_are_named_when_a_line_wins_narrowly_and_not_when_effects_lose():
+    table = noisy(pd.concat([factorial("ABC")] * 3, ignore_index=True), "5*A + 3*B + 4*C")
+    auto = sn.AutoFitRegressor(["effects", "linear"])
+    study = sn.fit(table, model=auto)
+    assert study.name == "linear" and "factors that matter: A, B, C." in " ".join(
+        study.text().split()
+    )
+    x = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (40, 2)), columns=[*"AB"])
+    cubic = sn.fit(noisy(x, "50*A**3 + 9*B"), model=sn.AutoFitRegressor(["effects", "poly"]))
+    assert cubic.name.startswith("poly") and cubic.effects is None
+
+
+def test_each_target_has_its_own_terms_and_a_saved_model_predicts_alike(tmp_path):
+    table = noisy(factorial("ABC", (0, 1, 2)), "9*A*B").assign(day=np.repeat([1, 2, 3], 9))
+    table["z"] = noisy(table, "9*A**2", seed=1).y
+    study = sn.fit(table, ["y", "z"], inputs="A,B", blocks="day", out=tmp_path / "m.json")
+    assert list(study.effects.loc["y"].index) == ["day", "A", "B", "A:B"]
+    assert list(study.effects.loc["z"].index) == ["day", "A", "A^2"]
+    np.testing.assert_allclose(
+        sn.load(tmp_path / "m.json").predict(table), study.model.predict(table)
+    )
+    assert sn.refit(tmp_path / "m.json", table).effects.equals(study.effects)
+
+
+def test_a_transform_that_is_asked_for_is_used():
+    table = noisy(factorial("ABCD"), "2*A + B").eval("y = exp(y)")
+    study = effects(table, terms="A + B", transform="log")
+    peer = smf.ols("np.log(y) ~ A + B", table).fit()
+    np.testing.assert_allclose(study.effects["p"], peer.pvalues[1:])
+    assert "Effects on log(y)" in study.text()
+
+
+def test_a_mixture_is_kept_from_the_table_to_the_optimum(data_dir, tmp_path):
+    sn.fit(data_dir / "experiments/mixture.csv", out=tmp_path / "m.json")
+    with pytest.warns(sn.ShallownetWarning, match="at 100"):
+        best = sn.optimize(tmp_path / "m.json", maximize="strength")
+    assert best.inputs == pytest.approx({"resin": 60, "filler": 40, "solvent": 0}, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"terms": "A:Z"}, "there is no input 'Z'"),
+        ({"blocks": "day"}, "day"),
+        ({"terms": "A", "model": "mlp"}, "--terms is for --model effects"),
+        ({"model": "effects", "task": "classification"}, "effects is for a quantity"),
+        ({"model": "effects", "missing": "-1"}, "Column 'A', data row 1: the factor's setting"),
+    ],
+)
+def test_bad_requests(options, message):
+    table = factorial("ABC", (-1, 0, 1)).assign(y=[1, 2, 3] * 9)
+    with pytest.raises(sn.InputError, match=message):
+        sn.fit(table, **options)

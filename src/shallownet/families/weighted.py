@@ -16,9 +16,11 @@ from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset
 from shallownet.functions import Model
 from shallownet.validation.support import with_gaps, with_support
-from shallownet.validation.uneven_noise import MOST_ROWS, NoiseLaw, errors_grow, noise_law
+from shallownet.validation.uneven_noise import MOST_ROWS, NoiseLaw, errors_may_grow, noise_law
 
 _REWEIGHTINGS = 2  # the weights follow the curve, and a third round would hardly move it
+#: A law has two numbers, so its value at one height rests on only about this share of the rows.
+_DOF_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,8 @@ class Weighted(Candidate):
         """The model with limits from the law's noise and the weighted fit's own variance."""
         if model.uncertainty is not None:
             noise = self.law.variance_of(model.function)
-            dof = None if self.law.is_stated else model.uncertainty.dof
+            dof = model.uncertainty.dof
+            dof = None if self.law.is_stated or dof is None else _DOF_SHARE * dof
             uncertainty = replace(model.uncertainty, noise_variance=noise, dof=dof)
             model = replace(model, uncertainty=uncertainty)
         return with_gaps(with_support(model, X), X)
@@ -108,7 +111,7 @@ def weighted_by_noise(
         return None
     some = table[:: -(-len(table) // MOST_ROWS)]
     X, y, heights = fitted.matrix(some), some.data.y[:, 0], fitted.outputs(some)[:, 0]
-    if not errors_grow(y, heights):
+    if not errors_may_grow(y, heights):
         return None
     law = noise_law(X, y, heights, fitted.slopes(X))
     return None if law is None else Weighted.of(plain, law, table, deadline, fitted)

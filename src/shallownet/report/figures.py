@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
+from itertools import combinations
 from typing import NamedTuple
 
 import matplotlib.style
@@ -26,6 +27,8 @@ from shallownet.tables.units import labelled
 Choice = tuple[str, Callable[..., Axes]]
 
 _MAX_TARGETS = 4
+_MAX_INTERACTIONS = 2  # for each target
+_SIGNIFICANT = 0.05  # the p-value below which an effect is marked
 # The browser draws the text, in any script, and equal findings give equal bytes.
 _SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "shallownet"}
 
@@ -55,6 +58,7 @@ def suitable(findings: Findings, rises: pd.DataFrame | None) -> Iterator[Choice]
         if numeric and len(model.inputs) == len(model.targets) == 1:
             curve = partial(plots.fit, _with_units(findings), x, y)
             yield "The data and the fitted curve.", _marking(curve, far_x[:, 0], far_y.ravel())
+        yield from _of_an_experiment(findings)
         for k, name in enumerate(targets[:_MAX_TARGETS]):
             pair = actual[:, k], predicted[:, k]
             far_actual, far_predicted = (
@@ -84,6 +88,44 @@ def suitable(findings: Findings, rises: pd.DataFrame | None) -> Iterator[Choice]
         )
     if findings.history and len(findings.history.get("loss", ())) > 1:
         yield "The loss during training.", partial(plots.history, findings.history)
+
+
+def _of_an_experiment(findings: Findings) -> Iterator[Choice]:
+    model, effects = findings.model, findings.effects
+    if effects is None:
+        return
+    if findings.contrasts is not None:
+        active = effects.index[effects["p"] < _SIGNIFICANT]
+        yield (
+            "Effects that are only noise lie along the line, and real ones to its right.",
+            partial(plots.half_normal, findings.contrasts, active),
+        )
+    for target in model.targets[:_MAX_TARGETS]:
+        if effects.index.nlevels == 1 or target in effects.index:
+            own = effects.loc[target] if effects.index.nlevels > 1 else effects
+            yield from _of_pairs(model, target, own[own["df"] > 0].sort_values("p").index.tolist())
+
+
+def _of_pairs(model: Model, target: str, terms: list[str]) -> Iterator[Choice]:
+    """The leading interactions, and the surface over the two leading numbers. `terms` are in
+    order of their strength."""
+    inputs = sorted(model.inputs, key=lambda factor: bool(factor.categories))
+    pairs = {f"{a.name}:{b.name}": (a.name, b.name) for a, b in combinations(inputs, 2)}
+    pairs |= {f"{b}:{a}": (a, b) for a, b in pairs.values()}
+    interactions = [pairs[term] for term in terms if term in pairs]
+    for pair in interactions[:_MAX_INTERACTIONS]:
+        yield (
+            f"The interaction of {' and '.join(pair)}: without one, the lines would be parallel.",
+            partial(plots.interaction, model, *pair, target=target),
+        )
+    numbers = [factor.name for factor in inputs if not factor.categories]
+    leading = [term for term in terms if term in numbers][:2]
+    surface = next((pair for pair in interactions if set(pair) <= set(numbers)), leading)
+    if len(surface) == 2:
+        yield (
+            f"{target} over {' and '.join(surface)}, with other numbers at their centers.",
+            partial(plots.contour, model, *surface, target=target),
+        )
 
 
 def _marking(draw: Callable[..., Axes], x: Array, y: Array) -> Callable[..., Axes]:

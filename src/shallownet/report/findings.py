@@ -39,6 +39,7 @@ class Findings:
         history: "loss" and "validation_loss" at each step of training.
         parameters: a formula's parameters.
         effects: an experiment's table of effects.
+        effects_text: how to read it.
         contrasts: every effect of an unreplicated two-level design.
         recovery: a calibration's standards, read back.
         verdict: if it is at hand. Otherwise the report judges the held-out predictions.
@@ -68,6 +69,7 @@ class Findings:
     decisions: Sequence[Undoable] = ()
     set_aside: Any = ()
     effects: pd.DataFrame | None = None
+    effects_text: str = ""
     contrasts: pd.Series | None = None
     recovery: pd.DataFrame | None = None
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shallownet import __version__
@@ -29,12 +30,21 @@ def write_report(path: PathLike, findings: Findings) -> None:
         summary=findings.summary,
         checks=findings.verdict and TextTable.of(findings.verdict.checks),
         parameters=None if parameters is None else TextTable.of(parameters, digits=7),
+        effects=_effects_table(findings.effects),
+        recovery=None if findings.recovery is None else TextTable.of(findings.recovery),
         leaderboard=leaderboard_table(findings.leaderboard, findings.classify),
         pictures=pictures(suitable(findings, rises)),
         views=view and [view],
     )
     with atomic_writer(path) as file:
         file.write(page)
+
+
+def _effects_table(effects: pd.DataFrame | None) -> TextTable | None:
+    if effects is None or effects.empty:
+        return None
+    shown = effects if effects["aliases"].any() else effects.drop(columns="aliases")
+    return TextTable.of(shown.reset_index())
 
 
 def rendered(template: str, **values: Any) -> bytes:

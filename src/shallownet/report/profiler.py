@@ -56,6 +56,7 @@ def embedded(model: Model) -> dict[str, Any]:
         ],
         "targets": model.targets,
         "target_units": model.target_units,
+        "mixtures": [asdict(mixture) for mixture in model.mixtures],
         "decimal": model.decimal,
         "missing": model.missing_codes,
         "classes": None if model.classes is None else [str(each) for each in model.classes],

@@ -13,11 +13,12 @@ from shallownet.errors import InputError
 from shallownet.fitting.rows import row_groups
 from shallownet.functions import Affine, Function, Power
 
-_CLEAR = 3.5  # a gain in log likelihood that even noise brings in about one table of 200
+_CLEAR = 2.5  # a gain in log likelihood that even noise brings in about one table of 100
 _FEWEST_SPARE_ROWS = 6
 MOST_ROWS = 2000  # more add nothing to two numbers
 _MOST_PARAMETERS = 30  # a calibration has few, and the cost grows with their square
 _WORTH_A_LOOK = 1.0  # standard errors of the rank correlation between errors and heights
+_FEWEST_FOR_A_LOOK = 200  # with fewer rows it would miss laws, and the search is quick
 _BEYOND_NOISE = 9.0  # times the squared shift of the curve that its noise would explain
 _HARMLESS = 0.1  # of the squared error: what weights may add to it in any case
 _PERCENT = re.compile(r"\s*(\d*\.?\d+(?:e-?\d+)?)\s*%\s*")
@@ -69,8 +70,10 @@ class NoiseLaw:
         return curve.then(Power(2), Affine(np.array([[self.share**2]]), np.array([self.floor**2])))
 
 
-def errors_grow(y: Array, fitted: Array) -> bool:
-    """A quick look, which spares most fits the search for a law."""
+def errors_may_grow(y: Array, fitted: Array) -> bool:
+    """A quick look, which spares most long tables the search for a law."""
+    if len(y) < _FEWEST_FOR_A_LOOK:
+        return True
     errors, sizes = (rankdata(np.abs(values)) - (len(y) + 1) / 2 for values in (y - fitted, fitted))
     scale = np.linalg.norm(errors) * np.linalg.norm(sizes)
     return bool(errors @ sizes * np.sqrt(len(y)) > _WORTH_A_LOOK * scale)

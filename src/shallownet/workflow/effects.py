@@ -15,6 +15,7 @@ from shallownet.workflow.study import Study
 
 #: Effects that lost the race still describe the table, if their RMSE is within this factor.
 _ABOUT_AS_GOOD = 1.15
+_CODED_UNITS = "Estimates are in coded units, in which each number runs from -1 to 1."
 
 
 def require_every_setting(job: Job) -> None:
@@ -53,13 +54,21 @@ def with_effects(study: Study, judged: JudgedModel, table: CodedTable) -> Study:
         contrasts = analyses[target].contrasts()
     else:
         effects, lack_of_fit, contrasts = pd.concat(tables, names=["target"]), tests, None
+    remarks = [_CODED_UNITS]
+    for target, analysis in analyses.items():
+        remarks += [f"{target}:", *analysis.remarks()] if len(analyses) > 1 else analysis.remarks()
+    details = {
+        "effects": effects.reset_index(),
+        "effects_text": " ".join(remarks),
+        "lack_of_fit": lack_of_fit,
+    }
     described = [] if judged.name == "effects" else [study.summary]
     return replace(
         study,
         summary="\n\n".join([*described, *texts]),
         effects=effects,
         contrasts=contrasts,
-        details=study.details | {"effects": effects.reset_index(), "lack_of_fit": lack_of_fit},
+        details=study.details | details,
     )
 
 

@@ -174,6 +174,7 @@ class Study:
             history=self.history,
             parameters=self.parameters,
             effects=self.effects,
+            effects_text=self.details.get("effects_text", ""),
             contrasts=self.contrasts,
             recovery=self._shown_recovery,
             verdict=self.verdict,

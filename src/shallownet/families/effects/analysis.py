@@ -106,7 +106,7 @@ class Analysis:
         means = np.bincount(setting, weights * y) / np.bincount(setting, weights)
         pure, pure_df = float(weights @ (y - means[setting]) ** 2), len(data) - len(means)
         df = self.fit.dof - pure_df
-        if not (df and pure > pure_df * self.fit.experiment.least_variance):
+        if not (df and pure_df and pure > pure_df * self.fit.experiment.least_variance):
             return None
         ratio = max(self.fit.rss - pure, 0.0) / df / (pure / pure_df)
         return {
@@ -132,7 +132,7 @@ class Analysis:
         if len(levels := self.levels()):
             parts += ["", "Each level's distance from the mean of the levels"]
             parts.append(_table_text(levels.drop(columns="stderr")))
-        return "\n".join([*parts, "", textwrap.fill(" ".join(self._remarks()), _WIDTH)])
+        return "\n".join([*parts, "", textwrap.fill(" ".join(self.remarks()), _WIDTH)])
 
     def factors_that_matter(self) -> list[str]:
         """Sentences that name the factors in the terms, and the others."""
@@ -153,7 +153,8 @@ class Analysis:
         numeric = np.array([not factor.categories for factor in self.factors.inputs])
         return mixtures_in(self.data.X, numeric)
 
-    def _remarks(self) -> list[str]:
+    def remarks(self) -> list[str]:
+        """The sentences that go below the table."""
         fit, remarks = self.fit, []
         for mixture in self._mixtures():
             parts = " + ".join(self.factors.inputs[j].name for j in mixture.columns)

@@ -3,6 +3,7 @@
 const PANELS_AT_ONCE = 12;
 const CURVE_POINTS = 61;
 const MOST_CLASSES = 12; // of more, the readout lists the likeliest
+const TARGETS_AT_ONCE = 4; // of more, the chosen one is drawn with the first few
 
 const byId = (id) => document.getElementById(id);
 const views = JSON.parse(byId("profiler-data").textContent);
@@ -30,8 +31,47 @@ function remember() {
   } catch {} // a sandboxed preview has no history
 }
 
+// The outputs that get a frame each, in their own order.
+function drawnOutputs() {
+  const k = byId("output").selectedIndex;
+  if (model.classes) return [k];
+  return [...new Set([k, ...model.targets.keys()])].slice(0, TARGETS_AT_ONCE).sort((a, b) => a - b);
+}
+
+// The shares that must move with input j, so that a mixture keeps its total.
+const mixtureOf = (j) => model.mixtures.find(({ columns }) => columns.includes(j));
+
+// The point with input j at this value. A mixture's other shares make up the difference, each in
+// proportion to its room.
+function moved(now, j, value) {
+  const x = now.with(j, value);
+  const mixture = mixtureOf(j);
+  if (!mixture) return x;
+  const sum = (values) => values.reduce((a, b) => a + b, 0);
+  const lack = mixture.total - sum(mixture.columns.map((i) => x[i]));
+  const others = mixture.columns.filter((i) => i !== j);
+  const room = others.map((i) => Math.max(lack > 0 ? controls[i].high - x[i] : x[i] - controls[i].low, 0));
+  const part = Math.max(Math.min(lack / sum(room), 1), -1) || 0;
+  others.forEach((i, place) => (x[i] += part * room[place]));
+  return x;
+}
+
+function keepTotal(j) {
+  const mixture = mixtureOf(j);
+  if (!mixture || point().some(Number.isNaN)) return;
+  const x = moved(point(), j, reading(j).value);
+  const others = mixture.columns.filter((i) => i !== j).sort((a, b) => x[a] - x[b]);
+  let carried = 0; // the largest share takes what rounding leaves
+  for (const i of others) {
+    const exact = i === others.at(-1) ? x[i] + carried : Number(x[i].toPrecision(4));
+    carried += x[i] - exact;
+    entries[i] = String(Number(exact.toFixed(10)));
+  }
+}
+
 function set(j, text) {
   entries[j] = String(text);
+  keepTotal(j);
   refresh();
 }
 
@@ -85,8 +125,12 @@ function showPanels(count) {
     const panel = add(byId("panels"), "div", { class: "panel" });
     add(panel, "label", { for: `input-${j}` }, label);
     const viewBox = `0 0 240 ${categories.length ? 114 : 130}`;
-    const svg = add(panel, "svg", { viewBox, role: "img", "aria-label": `The prediction against ${name}` });
-    return { j, svg, show: (categories.length ? addMenu : addSlider)(panel, j) };
+    const frames = drawnOutputs().map((k, _, drawn) => {
+      const subject = drawn.length > 1 ? model.targets[k] : "The prediction";
+      if (drawn.length > 1) add(panel, "span", { class: "target" }, subject);
+      return add(panel, "svg", { viewBox, role: "img", "aria-label": `${subject} against ${name}` });
+    });
+    return { j, frames, show: (categories.length ? addMenu : addSlider)(panel, j) };
   });
   byId("more").hidden = panels.length === order.length;
   byId("more").textContent = `Show more inputs (${order.length - panels.length} left)`;
@@ -105,7 +149,7 @@ function showPrediction() {
   const [x, k, readout] = [point(), byId("output").selectedIndex, byId("prediction")];
   const unread = namesWhere((_, j) => Number.isNaN(x[j]));
   byId("panels").classList.toggle("unread", Boolean(unread));
-  for (const id of ["classes", "detail", "unit"]) byId(id).replaceChildren();
+  for (const id of ["classes", "others", "detail", "unit"]) byId(id).replaceChildren();
   if (unread) {
     readout.value = "–";
     delete readout.dataset.value;
@@ -118,6 +162,7 @@ function showPrediction() {
   readout.dataset.value = outputs[k];
   if (model.classes) showClasses(outputs);
   else byId("unit").textContent = model.target_units[k] ?? "";
+  for (const other of drawnOutputs().filter((drawn) => drawn !== k)) showTarget(x, other);
   if (model.uncertainty) {
     const [low, high] = interval(model, x)[k].map((end) => written(end, span));
     byId("detail").textContent = `${100 * model.uncertainty.level}% of new observations: ${low} to ${high}`;
@@ -132,6 +177,15 @@ function showPrediction() {
   ].filter(Boolean).join(" ");
 }
 
+function showTarget(x, k) {
+  const span = ranges[k][1] - ranges[k][0];
+  const item = add(byId("others"), "li", {}, `${model.targets[k]} = `);
+  add(item, "strong", {}, `${written(predict(model, x)[k], span)} ${model.target_units[k] ?? ""}`);
+  if (!model.uncertainty) return;
+  const [low, high] = interval(model, x)[k].map((end) => written(end, span));
+  add(item, "span", { class: "aside" }, ` ${low} to ${high}`);
+}
+
 function showClasses(outputs) {
   const names = model.classes.slice(-outputs.length);
   const listed = [...outputs.keys()];
@@ -144,7 +198,7 @@ function showClasses(outputs) {
 
 // The outputs as input j runs over its range. Far from the data, a band says little and would
 // flatten the curves, so it is drawn there only once the point itself has gone there.
-function profile(now, j, k) {
+function profile(now, j) {
   const { categories, whole } = model.inputs[j];
   const levels = categories.length;
   const low = levels ? -0.5 : Math.min(controls[j].low, now[j]);
@@ -153,20 +207,25 @@ function profile(now, j, k) {
   const values = levels ? categories.keys() : [now[j], ...(whole ? grid.map(Math.round) : grid)];
   const strayed = support(model, now) > 0;
   const samples = [...new Set(values)].sort((a, b) => a - b).map((value) => {
-    const x = now.slice();
-    x[j] = value;
+    const x = moved(now, j, value);
     const far = support(model, x) > 0;
-    const band = model.uncertainty && (strayed || !far) ? interval(model, x)[k] : null;
-    return { x: value, y: predict(model, x), far, band: band?.every(Number.isFinite) ? band : null };
+    const bands = model.uncertainty && (strayed || !far) ? interval(model, x) : [];
+    return { x: value, y: predict(model, x), far, bands };
   });
   return { levels, low, high, samples };
 }
 
 function draw() {
   drawing = false;
-  const [now, k] = [point(), byId("output").selectedIndex];
+  const now = point();
   if (now.some(Number.isNaN)) return;
-  const profiles = panels.map(({ j }) => profile(now, j, k));
+  const profiles = panels.map(({ j }) => profile(now, j));
+  drawnOutputs().forEach((k, frame) => drawOutput(now, profiles, k, frame));
+}
+
+function drawOutput(now, allProfiles, k, frame) {
+  const withBand = (sample) => ({ ...sample, band: sample.bands[k]?.every(Number.isFinite) ? sample.bands[k] : null });
+  const profiles = allProfiles.map((whole) => ({ ...whole, samples: whole.samples.map(withBand) }));
   const curves = model.classes
     ? ranges.map((_, i) => ({ k: i, style: classStyle(i) + (i === k ? " stressed" : "") }))
     : [{ k, style: "" }];
@@ -176,7 +235,7 @@ function draw() {
   const finite = ranges[k].concat(heights).filter(Number.isFinite);
   const scale = finite.length ? [-largest(finite.map((y) => -y)), largest(finite)] : [0, 1];
   const y = predict(model, now)[k];
-  panels.forEach(({ j, svg }, i) => drawPanel(svg, profiles[i], scale, curves, { x: now[j], y }));
+  panels.forEach(({ j, frames }, i) => drawPanel(frames[frame], profiles[i], scale, curves, { x: now[j], y }));
 }
 
 function open(saved) {

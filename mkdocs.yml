@@ -26,6 +26,8 @@ nav:
       - Calibrating a sensor, down to C: calibration.md
       - Leaving MATLAB: matlab.md
       - From bounds to an optimum: design.md
+      - A designed experiment: experiments.md
+      - A standard curve: standard-curve.md
       - A system with memory: dynamic.md
       - Backpropagation by hand: backprop-by-hand.md
   - How to:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from itertools import combinations, product
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from shallownet.families.effects.candidates import Effects
 from shallownet.families.table.coded_table import CodedTable
 
 EXPERIMENTS = range(200)
-CALIBRATIONS = range(150)
+CALIBRATIONS = range(200)
 READINGS = 40  # at each level of each calibration, one from each such part of the noise
 SMALL = 40  # rows
 TABLES = ["tables/concrete", "tables/yacht", "tables/airfoil", "tables/power-plant"]
@@ -157,6 +158,12 @@ def race():
     return table
 
 
+def calibrated(standards, formula):
+    """`sn.fit`, on two folds. Leaving out each row in turn is slow, and changes no limit."""
+    with patch("shallownet.selection.comparison._fold_count", return_value=2):
+        return sn.fit(standards, formula=formula)
+
+
 def read_back(seeds=CALIBRATIONS):
     table = Table(
         "Limits of read-back values",
@@ -187,7 +194,7 @@ def read_back(seeds=CALIBRATIONS):
                 parts = np.arange(len(true)) % READINGS + rng.uniform(size=len(true))
                 noise = ndtri(parts / READINGS) * np.hypot(constant, share * curve(true))
                 new = curve(true) + noise
-                study = sn.fit(pd.DataFrame({"x": x, "y": y}), formula=formula)
+                study = calibrated(pd.DataFrame({"x": x, "y": y}), formula)
                 found = sn.invert(study, new)
                 covered.append((found["x_lower"] <= true) & (true <= found["x_upper"]))
                 weighted.append(any("sigma" in decision.undo for decision in study.decisions))

@@ -45,6 +45,7 @@ NOT_RUN = re.compile(
 
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.DOTALL | re.MULTILINE)
 _PROMPT = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+_PROGRESS = re.compile(r"^\[\d+ s\b.*\n", re.MULTILINE)  # only a slow machine prints these
 _NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+(?![\d.])|\d+)(?:\.\d+)?(?:e[-+]?\d+)?"
 _TOKEN = re.compile(rf"(?<![\w.]){_NUMBER}|\w+|\S")
 
@@ -109,13 +110,13 @@ def _run_command(command):
     process, which saves seconds of loading."""
     unquoted = re.sub(r"\"[^\"]*\"|'[^']*'| #.*", "", command)
     if command.startswith("shallownet ") and not re.search(r"[|<>;*$&]", unquoted):
-        printed = io.StringIO()
+        printed = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)  # tables are bytes
         with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
             try:
                 status = shallownet(shlex.split(command, comments=True)[1:])
             except SystemExit as ending:
                 status = ending.code
-        return status, printed.getvalue()
+        return status, _PROGRESS.sub("", printed.buffer.getvalue().decode())
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     ended = subprocess.run(
         ["bash", "-o", "pipefail", "-c", command],

@@ -92,14 +92,16 @@ def _best_scale(race: Race, scales: list[str]) -> str:
     if len(scales) == 1:
         return scales[0]
     scorer, scale = race.scorer(), scales[1]
-    outputs = min((entry.outputs(scorer.n_folds) for entry in race.running), key=scorer.loss)
+    # A search for terms is too unsteady on few rows to settle the scale of all the others.
+    judges = [entry for entry in race.running if entry.candidate.known_form] or race.running
+    outputs = min((entry.outputs(scorer.n_folds) for entry in judges), key=scorer.loss)
     before, after = (transforms.misfit(name, scorer.data.y, outputs) for name in scales)
     if (before - after) * scorer.n_units <= policy.EVIDENCE_FOR_TRANSFORM:
         return "none"
     if not any(entry.candidate.transform == scale for entry in race.entries):
         return scale
     plain, scaled = (
-        race.least_loss([entry for entry in race.running if entry.candidate.transform == name])
+        race.least_loss([entry for entry in judges if entry.candidate.transform == name])
         for name in scales
     )
     return scale if scaled <= policy.PRICE_OF_TRANSFORM * plain else "none"

@@ -166,7 +166,12 @@ class _Numbers:
                     windows[j] = window
             if not windows or 2 * len(windows) < n_numbers:
                 return None
-            return self._chance_of(windows, row, rows, is_total)
+            if statistics is _SUMS and not is_total:  # a value that recurs needs no explanation
+                windows = {j: size for j, size in windows.items() if not self._recurs(j, row, rows)}
+            return self._chance_of(windows, row, rows, is_total) if windows else 1.0
+
+    def _recurs(self, j: int, row: int, rows: Any) -> bool:
+        return bool(np.isclose(self.array(j)[rows], self.array(j)[row], rtol=1e-8, atol=0).any())
 
     def array(self, j: int) -> Array:
         if j not in self.arrays:

@@ -18,7 +18,7 @@ def band(errors_grow, left=0.0):
     x = np.sort(rng.uniform(size=100))
     gaps = np.minimum(np.diff(x, prepend=-1), np.diff(x, append=2))
     data = Dataset(x[:, None], (x + rng.normal(0, left, 100))[:, None], np.ones(100))
-    errors = rng.normal(0, gaps if errors_grow else 0.01)
+    errors = rng.normal(0, gaps if errors_grow else 0.01, 100)
     held = HeldOut(data, data.y + errors[:, None], np.zeros((100, 1)))
     folds = [(np.delete(np.arange(100), i), np.array([i])) for i in range(100)]
     model = calibrated(*by_distance_to_runs(LINE, held, data, folds), data)

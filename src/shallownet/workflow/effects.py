@@ -1,6 +1,7 @@
 """The table of effects in a Study."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -48,6 +49,7 @@ def with_effects(study: Study, judged: JudgedModel, table: CodedTable) -> Study:
         return study
     tables = {target: analysis.effects() for target, analysis in analyses.items()}
     tests = {target: analysis.lack_of_fit() for target, analysis in analyses.items()}
+    lack_of_fit: Any
     if len(table.targets) == 1:
         (target,) = table.targets
         effects, lack_of_fit = tables[target], tests[target]

@@ -314,6 +314,8 @@ class Options:
             unused = dict.fromkeys(_FORMULA_ONLY, "needs --formula")
             if self.noise == "constant" and self.sigma != "constant":
                 unused["sigma"] = "needs --formula, unless it is constant or a percentage"
+            elif self.dynamic:
+                unused["sigma"] = "doesn't go with --dynamic"
             only = "mlp" if self.model == "auto" and self.loss == "huber" else self.model
             for name, (family, _) in FAMILY_OPTIONS.items():
                 if only not in ("auto", family):

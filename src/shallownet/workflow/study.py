@@ -268,7 +268,7 @@ class Study:
             title += f"\n{wrapped('Units: ' + ', '.join(units))}"
         board = leaderboard_table(self.shown_leaderboard, self.job.data.task == "classification")
         claim = [summary.text()] if summary else [wording.UNTESTED, decisions]
-        standards = []
+        standards: list[str | TextTable] = []
         if self._shown_recovery is not None:
             standards = ["Recovery of the standards", TextTable.of(self._shown_recovery)]
         return list(filter(None, [title, board, self.summary, *standards, *claim]))

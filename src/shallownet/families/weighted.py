@@ -11,6 +11,7 @@ from shallownet.decisions import Decision
 from shallownet.errors import InputError
 from shallownet.families.candidate import Candidate
 from shallownet.families.table.coded_table import CodedTable
+from shallownet.families.table.coding import described
 from shallownet.families.table.fit import Fitted
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset
@@ -60,11 +61,17 @@ class Weighted(Candidate):
         table = table[rows]
         fitted = self.plain._fit(estimator, self._reweighted(table), slice(None))
         text = f"{fitted.model.description}\n{self.law.remark}"
-        fitted = replace(fitted, model=replace(fitted.model, description=text), noise_law=self.law)
+        X = fitted.matrix(table)
+        # A quiet row is no more typical than a noisy one.
+        unweighted = described(fitted.model.inputs, replace(table.data, X=X))
+        pairs = zip(fitted.model.inputs, unweighted, strict=True)
+        inputs = tuple(replace(column, typical=plain.typical) for column, plain in pairs)
+        model = replace(fitted.model, inputs=inputs, description=text)
+        fitted = replace(fitted, model=model, noise_law=self.law)
         noise_rows = partial(self._noise_rows, fitted)
         if fitted.noise_rows is not None:  # a formula's left side carries σ to its own scale
             return replace(fitted, noise_rows=noise_rows)
-        textbook = partial(self._with_the_law, fitted.model, fitted.matrix(table))
+        textbook = partial(self._with_the_law, model, X)
         return replace(fitted, noise_rows=noise_rows, textbook=textbook)
 
     def _reweighted(self, table: CodedTable) -> CodedTable:

@@ -62,9 +62,9 @@ def final_outputs(race: Race, choice: Choice, fitted: Fitted) -> Array:
     """
     scorer, own = race.scorer(), getattr(fitted.estimator, "held_out_rmse_", None)
     on_like_rows = plan.question(scorer.data) == LIKE_ROWS
-    comparable = own is not None and on_like_rows and choice.lead.candidate.transform == "none"
+    comparable = on_like_rows and choice.lead.candidate.transform == "none"
     precise = scorer.loss(choice.outputs) < policy.PRECISE
-    if not (comparable and precise and scorer.n_units >= policy.ENOUGH_TO_ESTIMATE):
+    if own is None or not (comparable and precise and scorer.n_units >= policy.ENOUGH_TO_ESTIMATE):
         return choice.outputs
     gain = own / (errors_by_target(scorer.data, choice.outputs, False) + 1e-300)
     gain = np.where(gain < policy.CLEARLY_FURTHER, gain, 1.0)

@@ -1,5 +1,7 @@
 """A guess about a table must spare the innocent, catch the guilty, and be undoable."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,3 +103,20 @@ def test_a_formula_sets_a_slip_aside_and_counts_it_beside_the_headline():
 @pytest.mark.parametrize("name", ["concrete", "yacht", "airfoil", "energy"])
 def test_published_experiments_in_their_own_order_are_no_series(data_dir, name):
     assert not kinds(sn.fit(data_dir / "tables" / f"{name}.csv", model="linear"))
+
+
+def test_rows_listed_by_an_unused_kind_are_no_series():
+    enzyme = Path(__file__).parents[2] / "examples" / "enzyme.csv"
+    study = sn.fit(enzyme, formula="rate ~ Vm*conc/(K + conc)")
+    assert not kinds(study)
+    assert "'inhibitor', which the model doesn't use" in study.verdict.text
+
+
+def test_real_zeros_among_skewed_yields_stay(data_dir):
+    table = pd.read_csv(next((data_dir / "laboratory").glob("suzuki-edbo.csv*")))[:2000]
+    assert sn.fit(table, model="linear").n_rows == len(table)
+
+
+def test_equal_readings_do_not_chain_the_groups_together(data_dir):
+    study = sn.fit(data_dir / "experiments" / "dnase.csv", formula="density ~ logistic4(conc)")
+    assert study.verdict.has_skill

@@ -22,7 +22,6 @@ from shallownet.selection import policy
 from shallownet.selection.choice import Choice
 from shallownet.selection.race import Entry, OverBudget, Race, require_within
 from shallownet.validation import plan
-from shallownet.validation.between_runs import by_distance_to_runs
 from shallownet.validation.calibrator import calibrated, calibration_rows, least_squares_intervals
 from shallownet.validation.held_out import HeldOut, center_of
 from shallownet.validation.levels import few_levels, variance_between
@@ -111,8 +110,6 @@ def _on_held_out_errors(fitted: Fitted, race: Race, choice: Choice, known_form: 
             [center_of(fit.model)(fit.matrix(table, test)) for fit, (_, test) in pairs]
         )
     held = HeldOut.on_folds(model, data, folds, outputs, [fit.model for fit in on_folds])
-    if not known_form:
-        model, held = by_distance_to_runs(model, held, data, folds)
     return calibrated(model, held, data, known_form=known_form)
 
 

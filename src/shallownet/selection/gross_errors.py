@@ -187,13 +187,16 @@ def _wild_targets(table: CodedTable) -> list[FarValue]:
         return []
     worst = np.abs(residuals) > 0.4 * np.abs(residuals).max()
     residuals = pilot(scaled, trusted & ~(worst & suspect)).residuals[:, 0]
+    expected = scaled.data.y[:, 0] - residuals
+    if is_log:  # a 0 has no logarithm, and is only 100% too low
+        expected = np.exp(expected)
+        residuals = np.where(y > 0, residuals, y / expected - 1)
     weighted = np.abs(residuals) * np.sqrt(data.weights / np.median(data.weights))
     least = max(_FAR_RESIDUAL * _deviation(residuals), 0.5 * _deviation(scaled.data.y[:, 0]))
     found = []
     for row in _beyond_the_tail(weighted, least):
         if not _has_company(row, data.X, residuals):
-            expected = scaled.data.y[row, 0] - residuals[row]
-            evidence = f"where about {np.exp(expected) if is_log else expected:.3g} fits"
+            evidence = f"where about {expected[row]:.3g} fits"
             place = int(table.positions[row]), int(table.row_numbers[row])
             found.append(FarValue(*place, table.targets[0], y[row], evidence, contradicted=True))
     return found

@@ -31,7 +31,8 @@ _TESTED_ROWS = 500
 _FOLDS = 4
 _LEAST_SHARED = 0.1  # of the errors' variance
 _CHANCE = 0.01
-#: A number is a quantity if, at values that were not seen, it leaves under this share of the error.
+#: A number is a quantity if, at values that were not seen, it leaves under this share of the
+#: squared error that each value's rows have in common.
 _QUANTITY = 0.6
 
 
@@ -100,9 +101,10 @@ def error_in_common(nominee: Nominee, table: CodedTable, deadline: Deadline) -> 
     share = max(_intraclass(column, values[tested]) for column in residuals.T)
     if share and nominee.column is not None and not nominee.label.categories:
         between = (values[tested] > np.nanmin(values)) & (values[tested] < np.nanmax(values))
-        plain = table.with_data(groups=None)
+        labels, plain = values[tested][between], table.with_data(groups=None)
+        without = _common_squares(residuals[between], labels)
         for left in flexible_residuals(plain, folds, deadline):
-            if (np.abs(left[between]).sum(0) < _QUANTITY * np.abs(residuals[between]).sum(0)).any():
+            if _common_squares(left[between], labels) < _QUANTITY * without:
                 return 0.0
     return share
 
@@ -141,6 +143,12 @@ def _some_groups(groups: Array | None) -> Array:
     starts = np.flatnonzero(np.diff(group[ranked], prepend=-1))
     place = np.arange(len(group)) - np.repeat(starts, np.diff(starts, append=len(group)))
     return np.sort(ranked[place < most][:_TESTED_ROWS])
+
+
+def _common_squares(errors: Array, labels: Array) -> float:
+    """The sum of squares of the (n, k) errors' means by label."""
+    _, group, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    return float(sum(np.sum(np.bincount(group, column) ** 2 / sizes) for column in errors.T))
 
 
 def _intraclass(errors: Array, labels: Array) -> float:

@@ -70,3 +70,5 @@ CLEARLY_FURTHER = 0.7
 
 #: The log likelihood that a transform of the target must gain.
 EVIDENCE_FOR_TRANSFORM = 5.0
+#: How many times the squared error of the cheap candidates it may cost.
+PRICE_OF_TRANSFORM = 1.5

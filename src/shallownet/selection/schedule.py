@@ -84,7 +84,7 @@ def _solved(race: Race) -> bool:
 
 
 def _best_scale(race: Race, scales: list[str]) -> str:
-    """A transform must make the errors clearly more even."""
+    """A transform must make the errors more even, without making the cheap fits much worse."""
     if len(scales) == 1:
         return scales[0]
     scorer, scale = race.scorer(), scales[1]
@@ -92,7 +92,15 @@ def _best_scale(race: Race, scales: list[str]) -> str:
     judges = [entry for entry in race.running if entry.candidate.known_form] or race.running
     outputs = min((entry.outputs(scorer.n_folds) for entry in judges), key=scorer.loss)
     before, after = (transforms.misfit(name, scorer.data.y, outputs) for name in scales)
-    return scale if (before - after) * scorer.n_units > policy.EVIDENCE_FOR_TRANSFORM else "none"
+    if (before - after) * scorer.n_units <= policy.EVIDENCE_FOR_TRANSFORM:
+        return "none"
+    if not any(entry.candidate.transform == scale for entry in race.entries):
+        return scale
+    plain, scaled = (
+        race.least_loss([entry for entry in judges if entry.candidate.transform == name])
+        for name in scales
+    )
+    return scale if scaled <= policy.PRICE_OF_TRANSFORM * plain else "none"
 
 
 def _train_longer(race: Race, n_folds: int, deadline: Deadline) -> int:

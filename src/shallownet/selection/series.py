@@ -1,6 +1,8 @@
 """Do the rows drift? Dates, or the rows' places, only give an order. It matters if neighbors in
 that order share errors that no model of the inputs removes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from shallownet.arrays import Array
@@ -17,6 +19,7 @@ _FLEXIBLE_ROWS = 600
 _STRETCHES = 6  # a long table is tested on so many, spread over its length
 _FOLDS = 4
 _BLOCKS = 12
+_KINDS = 4  # more labels may be periods, which would explain a drift away
 _NOISE_FREE = 1e-5  # of the target's variance: what a model leaves is then its own error
 _REGULAR = 0.7  # the share of a swept input's steps that repeat the step before
 _HELD = 0.5  # the share of the steps in which a held input stays as it is
@@ -24,7 +27,7 @@ _HELD = 0.5  # the share of the steps in which a held input stays as it is
 
 def drift(table: CodedTable, times: Array, deadline: Deadline) -> float:
     """The correlation of neighbors' held-out errors, or 0 if the rows show no drift."""
-    table = table[np.argsort(times, kind="stable")]
+    table = _with_unused_kinds(table)[np.argsort(times, kind="stable")]
     table = table[_stretches(len(table), _PILOT_ROWS)]
     rows = np.sort(np.unique(row_groups(np.hstack([table.data.X, table.data.y])), True)[1])
     if table.data.groups is not None:  # a group's rows share an error for another reason
@@ -49,6 +52,15 @@ def drift(table: CodedTable, times: Array, deadline: Deadline) -> float:
         if not shared_error(residuals[in_order][:, noisy]):
             return 0.0
     return correlation
+
+
+def _with_unused_kinds(table: CodedTable) -> CodedTable:
+    """Rows that are listed kind by kind share errors without any drift, if the fit ignores that."""
+    unused = table.unused
+    kinds = [j for j, column in enumerate(unused.inputs) if 0 < len(column.categories) <= _KINDS]
+    inputs = (*table.inputs, *(unused.inputs[j] for j in kinds))
+    X = np.hstack([table.data.X, unused.matrix[:, kinds]])
+    return replace(table.with_data(X=X), inputs=inputs, directions=()) if kinds else table
 
 
 def _stretches(n_rows: int, most: int) -> Array:

@@ -58,7 +58,11 @@ def units(data: Dataset) -> Array:
     counted = Dataset(data.X, data.y, np.ones(len(data)))
     if unit.max() + 1 < len(unit) and repeats_are_draws(counted.merged()):
         unit = np.arange(len(data))
-    return unit if data.groups is None else linked(unit, data.groups)
+    if data.groups is None:
+        return unit
+    # Coarse readings agree by chance, which must not chain most of the groups together.
+    groups, chained = np.unique(data.groups, return_inverse=True)[1], linked(unit, data.groups)
+    return chained if 2 * (chained.max() + 1) > groups.max() + 1 else groups
 
 
 def independent_units(data: Dataset) -> Array:

@@ -16,7 +16,7 @@ def table(text):
 
 def test_fit_and_predict_a_real_workbook(run, data_dir):
     path = data_dir / "messy" / "Concrete_Data.xls"
-    out, err = run("fit", path, "--model", "mlp", "--nets", 2, "--out", "m.json", "--json")
+    out, err = run("fit", path, "--model", "mlp", "--nets", 4, "--out", "m.json", "--json")
     result = json.loads(out)
     assert "last column" in err
     assert 3 < result["held_out_error"] < 6 < 9 < result["baseline_error"] < 12

@@ -67,7 +67,7 @@ APPLIED = {
     "Du Bois surface": ("0.007184*W^0.425*H^0.725", {"W": (35, 130), "H": (140, 200)}),
 }
 
-#: Written down after the search was finished, and never used to change it.
+#: These were never used to change the search.
 SET_ASIDE = {
     "Manning": ("R^(2/3)*sqrt(S)/n", {"R": (0.1, 3), "S": (1e-4, 0.01), "n": (0.011, 0.05)}),
     "Sutherland": ("1.458e-6*T^1.5/(T + 110.4)", {"T": (150, 1500)}),

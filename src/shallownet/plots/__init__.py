@@ -8,6 +8,7 @@ from shallownet.plots.curves import (
     importance,
     learning_curve,
 )
+from shallownet.plots.experiments import contour, half_normal, interaction
 from shallownet.plots.regression import fit, predicted_vs_actual, residuals
 from shallownet.plots.training import error_surface, history
 from shallownet.plots.weights import network, weight_images
@@ -16,12 +17,15 @@ __all__ = [
     "bias_variance",
     "complexity_curve",
     "confusion_matrix",
+    "contour",
     "decision_regions",
     "error_surface",
     "fit",
     "front",
+    "half_normal",
     "history",
     "importance",
+    "interaction",
     "learning_curve",
     "network",
     "predicted_vs_actual",

@@ -21,6 +21,7 @@ Family = Literal[
     "linear",
     "poly",
     "equation",
+    "effects",
     "svm",
     "trees",
     "logistic",
@@ -49,6 +50,8 @@ FAMILY_OPTIONS = {
     "max_size": ("equation", "max_size"),
     "functions": ("equation", "functions"),
     "effort": ("equation", "effort"),
+    "terms": ("effects", "terms"),
+    "blocks": ("effects", "blocks"),
 }
 #: What only the comparison of families can do.
 FOR_AUTOFIT = (
@@ -64,7 +67,7 @@ LAYOUT = ("sheet", "header", "skip", "separator", "decimal", "as_written")
 #: They describe one run on one machine, so a model file neither keeps nor obeys them.
 NOT_IN_RECIPE = ("exclude_rows", "n_jobs", "checkpoint", "scheduler")
 
-_FORMULA_ONLY = ("start", "bounds", "fixed", "sigma", "by", "profile", "level")
+_FORMULA_ONLY = ("start", "bounds", "fixed", "by", "profile", "level")
 _NOT_WITH_FORMULA = {*FOR_AUTOFIT, *FAMILY_OPTIONS, "model", "task", "inputs", "dynamic"} - {"loss"}
 _DYNAMIC_ONLY = ("input_lags", "output_lags", "dead_time", "horizon")
 _SIZES = ("hidden", "nets", "centers", "degree", "size", "max_size")
@@ -77,6 +80,7 @@ ROWS = "rows"
 MODEL = "the model"
 SIZES = "sizes (each selects its family)"
 TESTING = "testing (read from the table by default)"
+EXPERIMENTS = "designed experiments (each selects --model effects)"
 FORMULAS = "formulas"
 EQUATIONS = "finding an equation (each selects --model equation)"
 DYNAMIC = "dynamic systems"
@@ -136,6 +140,9 @@ class Options:
     order: str | None = option(None, TESTING, "test on later rows, by these times", "COLUMN")
     time_ordered: bool = option(False, TESTING, "test on rows that follow the training rows")
 
+    terms: tuple[str, ...] = option((), EXPERIMENTS, "default: chosen", "A,B,A:B,A^2")
+    blocks: str | None = option(None, EXPERIMENTS, "the block of each run", "COLUMN")
+
     formula: str | None = option(
         None,
         FORMULAS,
@@ -146,7 +153,11 @@ class Options:
     bounds: Bounds = option({}, FORMULAS, "limits: n=1:4,K=0: (open end)", "NAME=LOW:HIGH")
     fixed: dict[str, float] = option({}, FORMULAS, "values that aren't fitted", "NAME=VALUE")
     sigma: float | str | None = option(
-        None, FORMULAS, "the known standard deviation of each measurement", "VALUE|COLUMN"
+        None,
+        FORMULAS,
+        "the known standard deviation of each measurement. A percentage suits a line too. "
+        "With constant, rows are never weighted by a fitted noise",
+        "VALUE|COLUMN|5%|constant",
     )
     by: tuple[str, ...] = option((), FORMULAS, "fit each group of rows; repeat for more", "COLUMN")
     profile: bool = option(False, FORMULAS, "give profile-likelihood confidence intervals")
@@ -220,10 +231,29 @@ class Options:
         return (list(self.settings) or None) if self.model == "auto" else [self.model]
 
     @property
+    def is_experiment(self) -> bool:
+        """Whether a table of effects was asked for."""
+        return self.families == ["effects"]
+
+    @property
+    def noise(self) -> str:
+        """`sigma` as `AutoFit` takes it. A number or a column leaves no noise to fit."""
+        if self.sigma is None:
+            return "auto"
+        return str(self.sigma) if str(self.sigma).endswith("%") else "constant"
+
+    @property
     def plan(self) -> str:
         """`split`, as the other options imply it."""
         if self.by:
             return "rows"
+        if self.is_experiment and not self.given.keys() & {
+            "split",
+            "group",
+            "order",
+            "time_ordered",
+        }:
+            return "rows"  # its runs are independent by design
         return "later" if self.time_ordered or self.order is not None else self.split
 
     @staticmethod
@@ -293,10 +323,14 @@ class Options:
             if self.by:
                 testing = "split", "group", "order", "time_ordered"
                 unused |= dict.fromkeys(testing, "is for testing, and --by holds no rows out")
-            if self.sigma is not None:
+            if self.sigma not in (None, "constant"):
                 unused["weights"] = "doesn't go with --sigma: a known sigma sets the weights"
         else:
             unused = dict.fromkeys(_FORMULA_ONLY, "needs --formula")
+            if self.noise == "constant" and self.sigma != "constant":
+                unused["sigma"] = "needs --formula, unless it is constant or a percentage"
+            elif self.dynamic:
+                unused["sigma"] = "doesn't go with --dynamic"
             only = "mlp" if self.model == "auto" and self.loss == "huber" else self.model
             for name, (family, _) in FAMILY_OPTIONS.items():
                 if only not in ("auto", family):

@@ -26,6 +26,7 @@ _FAMILIES = {
     "poly": "polynomial",
     "equation": "a short equation",
     "linear": "linear",
+    "effects": "effects of an experiment",
     "logistic": "logistic regression (classes)",
     "naive-bayes": "naive Bayes (classes)",
     "perceptron": "perceptron (classes)",

@@ -31,7 +31,9 @@ if TYPE_CHECKING:
     from shallownet.selection.auto import AutoFitClassifier, AutoFitRegressor
     from shallownet.surrogate import design, invert, optimize, propagate, sensitivity, suggest
     from shallownet.tables.read import read_table
+    from shallownet.workflow.deciding import decide
     from shallownet.workflow.evaluation import evaluate
+    from shallownet.workflow.explanation import explain
     from shallownet.workflow.fitting import fit, refit
     from shallownet.workflow.imported import calibrate
     from shallownet.workflow.prediction import predict
@@ -60,7 +62,9 @@ _HOMES = {
     "selection.auto": ("AutoFitClassifier", "AutoFitRegressor"),
     "surrogate": ("design", "invert", "optimize", "propagate", "sensitivity", "suggest"),
     "tables.read": ("read_table",),
+    "workflow.deciding": ("decide",),
     "workflow.evaluation": ("evaluate",),
+    "workflow.explanation": ("explain",),
     "workflow.fitting": ("fit", "refit"),
     "workflow.imported": ("calibrate",),
     "workflow.prediction": ("predict",),
@@ -96,10 +100,12 @@ __all__ = [
     "TreesRegressor",
     "calibrate",
     "datasets",
+    "decide",
     "design",
     "diagnostics",
     "equation",
     "evaluate",
+    "explain",
     "export",
     "fit",
     "from_matlab",

@@ -13,13 +13,15 @@ import pandas as pd
 
 from shallownet.functions import Assessment, Model
 from shallownet.functions.assessment import LIKE_ROWS, NEW_GROUP, QUESTION_TEXTS
-from shallownet.functions.inputs import is_missing
+from shallownet.functions.classes import ClassFigures, rule_text
+from shallownet.functions.inputs import category_text, is_missing
 from shallownet.tables.cells import counted
 from shallownet.tables.units import labelled
 
 METRICS = {"rmse": "RMSE", "error_rate": "error rate"}
 MAX_TABLE_ROWS = 100
 _LINE_WIDTH = 96
+_MOST_CLASSES = 12  # of more, a table lists those that are missed most
 
 
 class Score(NamedTuple):
@@ -106,12 +108,14 @@ class Summary:
 
     @property
     def measure(self) -> str:
-        words = [self.tested_on, METRICS[self.claim.metric]]
+        words = [self.tested_on, "cost" if self._costed else METRICS[self.claim.metric]]
         return " ".join(["weighted", *words] if self.claim.weighted else words)
 
     @property
     def errors(self) -> list[str]:
-        """Each target's error, with its unit."""
+        """Each target's error, with its unit. Under a decision rule, the cost of a row."""
+        if costed := self._costed:
+            return [cell(costed.cost)]
         return self._figures(self.claim.errors)
 
     @property
@@ -121,6 +125,11 @@ class Summary:
             return []
         claim, name, classify = self.claim, METRICS[self.claim.metric], self._classify
         scores = [Score(self.errors[0], self.measure)]
+        if costed := self._costed:
+            scores.append(Score(cell(costed.constant_cost), f"cost of {self._constant(costed)}"))
+            scores.append(Score(figure(claim.error, claim.metric), name))
+        if claim.classes is not None and claim.classes.auc is not None:
+            scores.append(Score(f"{claim.classes.auc:.3f}", "AUC"))
         if claim.baseline_errors:
             scores.append(
                 Score(self._figures(claim.baseline_errors)[0], f"{name} of a linear model")
@@ -162,6 +171,24 @@ class Summary:
         )
 
     @property
+    def by_class(self) -> TextTable | None:
+        """A classifier's recall, precision and AUC, a row for each class."""
+        return self.claim.classes and class_table(self.model, self.claim.classes)
+
+    @property
+    def on_classes(self) -> str:
+        """How a class is picked, and which one is missed most."""
+        model, figures = self.model, self.claim.classes
+        sentences = [] if model.rule is None else [rule_text(model.classes, model.rule)]
+        if figures is not None and any(figures.missed):
+            j = _by_recall(figures)[0]
+            sentences.append(
+                f"The class that it misses most is {_labels(model)[j]!r}: "
+                f"{figures.missed[j]:,} of {counted(figures.rows[j], 'row')}."
+            )
+        return " ".join(sentences)
+
+    @property
     def question(self) -> str:
         """Which new data the error holds for, and for one target the error on the other kind."""
         claim = self.claim
@@ -189,11 +216,23 @@ class Summary:
             lines = [f"{measure} on {rows}", table.text()]
         else:
             lines = [f"{measure}: {self.errors[0]} on {rows}"]
+            if costed := self._costed:
+                lines = [
+                    f"{measure}: {self.errors[0]} a row, on {rows}",
+                    f"Best constant decision: {cell(costed.constant_cost)} "
+                    f"({self._constant(costed)})",
+                    f"Error rate: {figure(claim.error, claim.metric)}",
+                ]
             kind = " (logistic regression)" if self._classify else ""
             lines += [
                 f"Linear baseline: {shown}{kind}" for shown in self._figures(claim.baseline_errors)
             ]
-        parts = ["\n".join([*lines, wrapped(self.question)]), wrapped(claim.verdict_text)]
+            if claim.classes is not None and claim.classes.auc is not None:
+                lines.append(f"AUC: {claim.classes.auc:.3f} (0.5 is guessing, and 1 is perfect)")
+        parts = ["\n".join([*lines, wrapped(self.question)])]
+        if (table := self.by_class) is not None:
+            parts.append(table.text())
+        parts += [wrapped(self.on_classes), wrapped(claim.verdict_text)]
         return "\n\n".join(filter(None, [*parts, decisions_text(self.decisions)]))
 
     def document(self) -> dict[str, Any]:
@@ -217,7 +256,16 @@ class Summary:
             "verdict": claim.verdict,
             "verdict_by_target": by_target(claim.verdicts),
             "verdict_text": claim.verdict_text,
+            **({} if claim.classes is None else class_document(self.model, claim.classes)),
         }
+
+    @property
+    def _costed(self) -> ClassFigures | None:
+        """The figures of the classes, if the headline is their cost."""
+        return self.model.rule and self.claim.classes
+
+    def _constant(self, figures: ClassFigures) -> str:
+        return f"always predicting {_labels(self.model)[figures.constant_class]!r}"
 
     @property
     def _classify(self) -> bool:
@@ -235,6 +283,55 @@ class Summary:
     def _figures(self, errors: Sequence[float]) -> list[str]:
         pairs = zip(errors, target_units(self.model), strict=False)
         return [figure(error, self.claim.metric, unit) for error, unit in pairs]
+
+
+def class_table(
+    model: Model, figures: ClassFigures, claimed: ClassFigures | None = None
+) -> TextTable:
+    """A row for each class, with what was `claimed` beside its recall and precision."""
+    columns = {"class": _labels(model), "rows": [f"{count:,}" for count in figures.rows]}
+    for name in "recall", "precision":
+        columns[name] = list(map(percent, getattr(figures, name)))
+        if claimed is not None:
+            columns[f"claimed {name}"] = list(map(percent, getattr(claimed, name)))
+    if len(figures.rows) > 2 and figures.auc is not None:  # two classes have the same
+        columns["AUC"] = ["–" if auc is None else f"{auc:.3f}" for auc in figures.aucs]
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    shown = rows if len(rows) <= _MOST_CLASSES else [rows[j] for j in _by_recall(figures)]
+    numeric = [name != "class" for name in columns]
+    return TextTable(
+        list(columns), shown[:_MOST_CLASSES], numeric, max(len(rows) - _MOST_CLASSES, 0)
+    )
+
+
+def class_document(model: Model, figures: ClassFigures) -> dict[str, Any]:
+    """The same for JSON, with the AUC, the rule and its cost."""
+    names, rule = ("rows", "missed", "recall", "precision", "auc"), model.rule
+    by_class = figures.rows, figures.missed, figures.recall, figures.precision, figures.aucs
+    return {
+        "auc": figures.auc,
+        "by_class": {
+            label: dict(zip(names, values, strict=True))
+            for label, *values in zip(_labels(model), *by_class, strict=True)
+        },
+        "rule": rule and {rule.option: rule.given, "text": rule_text(model.classes, rule)},
+        "cost": rule and figures.cost,
+        "constant_cost": rule and figures.constant_cost,
+    }
+
+
+def _labels(model: Model) -> list[str]:
+    return [category_text(label) for label in np.asarray(model.classes).tolist()]
+
+
+def _by_recall(figures: ClassFigures) -> list[int]:
+    """The classes' positions, from the one that is missed most."""
+    recalls = [math.inf if recall is None else recall for recall in figures.recall]
+    return sorted(range(len(recalls)), key=recalls.__getitem__)
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
 
 
 def leaderboard_table(board: pd.DataFrame | None, classify: bool) -> TextTable | None:

@@ -20,7 +20,10 @@ from shallownet.errors import ShallownetError, notices_to
 
 _ROWS_WORTH_COMPILING = 200_000  # for a command predicts only once
 # Every module of this package that defines `add_commands` is asked for its commands, these first.
-_ORDER = ("fit", "predict", "show", "export", "importing", "simulate", "surrogate", "serve")
+_ORDER = (
+    *("fit", "predict", "explain", "classes", "show", "export"),
+    *("importing", "simulate", "surrogate", "serve"),
+)
 _HEAVY = ("double_moon",)  # it defines none, and would make --help slow
 
 

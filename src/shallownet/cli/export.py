@@ -22,6 +22,11 @@ def add_commands(commands: Commands) -> None:
         metavar="LEVEL",
         help="add limits at this level (default 0.95), and flags for doubtful inputs",
     )
+    command.add_argument(
+        "--flags",
+        action=argparse.BooleanOptionalAction,
+        help="add those flags alone (default: for a classifier, except in ONNX)",
+    )
     command.add_argument("--gradient", action="store_true", help="C: add a gradient function")
     command.add_argument("--single", action="store_true", help="C, ONNX: float instead of double")
     command.add_argument("--name", help="C: the functions' prefix (default: the file's stem)")
@@ -42,4 +47,4 @@ def _export(options: argparse.Namespace) -> None:
 
         rows = read_for_model(options.check_on, model)
     settings = options.interval, options.gradient, options.single, options.name, options.force
-    note(write_export(model, Path(options.out), *settings, rows))
+    note(write_export(model, Path(options.out), *settings, rows, options.flags))

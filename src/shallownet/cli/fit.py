@@ -12,7 +12,7 @@ import shallownet as sn
 from shallownet import progress
 from shallownet.cli.console import INTERRUPTED, Commands, add_force_option, note, show, show_json
 from shallownet.cli.options import add_options, given_options
-from shallownet.workflow.options import READING, ROWS, RUNNING
+from shallownet.workflow.options import CLASSES, READING, ROWS, RUNNING
 
 
 def add_commands(commands: Commands) -> None:
@@ -33,7 +33,7 @@ def add_commands(commands: Commands) -> None:
     )
     command.add_argument("earlier", metavar="model", help="a model file made by fit")
     _add_files(command)
-    add_options(command, [ROWS, READING, RUNNING])
+    add_options(command, [ROWS, CLASSES, READING, RUNNING])
     command.set_defaults(run=lambda options: _run(options, sn.refit, options.earlier))
 
 

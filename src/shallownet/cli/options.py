@@ -1,12 +1,13 @@
 """The arguments of a command, made from the fields of `Options`, and read back into them."""
 
 import argparse
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import Field, fields
 from typing import Any, get_origin
 
 from shallownet.errors import InputError
-from shallownet.workflow.options import Bounds, Lags, Options, choices_of, flag
+from shallownet.workflow.options import CLASSES, Bounds, Lags, Options, choices_of, flag
 
 _MOST_EXCLUDED = 1_000_000  # a range such as 1-999999999 would fill the memory
 
@@ -105,8 +106,11 @@ def _named_text(option: Field[Any], item: str) -> tuple[str, str]:
 def _named_numbers(option: Field[Any], texts: list[str]) -> Iterator[tuple[str, Any]]:
     """NAME=VALUE items, where the value of a bound is LOW:HIGH."""
     is_bound = option.type == Bounds
-    for item in filter(str.strip, ",".join(texts).split(",")):
-        name, equals, value = item.partition("=")
+    items = ",".join(texts).split(",")
+    if option.metadata["section"] == CLASSES:  # a label may hold commas, and "=" as in ">=50"
+        items = [item for text in texts for item in re.findall(r"(.+?=[^=,]+|.+)(?:,|$)", text)]
+    for item in filter(str.strip, items):
+        name, equals, value = item.rpartition("=")
         if not equals or (is_bound and value.count(":") != 1):
             raise _unreadable(option, item)
         try:

@@ -11,6 +11,7 @@ from shallownet.diagnostics.record import FitRecord
 from shallownet.fitting.rows import row_groups
 from shallownet.functions.assessment import LATER_ROWS, LIKE_ROWS
 from shallownet.validation import plan
+from shallownet.validation.classes import rule_checks
 from shallownet.validation.verdict import EXPLAINED, SKILL, Check
 
 #: Errors within 10% of each other, as RMSE, count as equal.
@@ -22,8 +23,6 @@ _WEAK = 0.5  # the share of a guess's loss that it must remove
 _FEWEST_FOR_WEAK = 30
 _FEW_ROWS = 20
 _FEW_UNITS = 12
-_FOUND = 1 / 3  # the share of a class that it must find
-_FEWEST_OF_A_CLASS = 5
 _COPY = 1e-5  # of the target's variance: what a change of units and rounding leave
 _FEWEST_FOR_A_COPY = 12
 _BETTER_INPUTS = "Look for inputs that say more about the target."
@@ -100,20 +99,7 @@ def against_a_line(record: FitRecord) -> list[Check]:
 def each_class(record: FitRecord) -> list[Check]:
     if (classes := record.table.classes) is None:
         return []
-    actual = record.table.data.y[record.held_out].argmax(axis=1)
-    counts = np.bincount(actual, minlength=len(classes))
-    hits = np.bincount(actual, actual == record.outputs.argmax(axis=1), len(classes))
-    missed = (hits < _FOUND * counts) & (counts >= _FEWEST_OF_A_CLASS) | (hits == 0) & (counts >= 3)
-    if not missed.any():
-        return [
-            Check.passed("each class", "It finds a fair share of each class that it was tested on.")
-        ]
-    names = [repr(str(label)) for label in classes[missed]]
-    listed = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
-    noun = "classes" if len(names) > 1 else "class"
-    advice = "collect more of those, or give them more weight"
-    text = f"It misses most rows of the {noun} {listed}: {advice}."
-    return [Check.failed("each class", "weak", text)]
+    return rule_checks(record.class_rows().figures(None), classes.tolist(), None)
 
 
 def copied_target(record: FitRecord) -> list[Check]:
@@ -205,9 +191,24 @@ def _explained_share(record: FitRecord, guess: str) -> Check:
     share = max(1 - record.held_out_losses.mean() / (least or np.inf), 0.0)
     verb = "avoids" if classify else "explains"
     what = f"the mistakes of guessing {guess}" if classify else "the variance of held-out rows"
+    if classify and share < _WEAK and (balanced := _balanced_share(record)) > share:
+        share, what = balanced, "a guess's mistakes, if its probabilities weigh all classes alike"
     if share >= _WEAK or _is_precise(record):
         return Check.passed(name, f"It {verb} {np.floor(1000 * share) / 10:g}% of {what}.")
     return Check.failed(name, "weak", f"It {verb} only {share:.0%} of {what}. {_BETTER_INPUTS}")
+
+
+def _balanced_share(record: FitRecord) -> float:
+    """The share of a guess's mistakes that it would avoid if the classes were equally common. A
+    rare class may never be the likeliest, however well its rows are told from the others."""
+    data = record.table.data[record.held_out]
+    sizes = data.weights @ data.y
+    if np.count_nonzero(sizes) < 2:
+        return 0.0
+    lift = np.divide(record.outputs, record.guess, np.zeros(data.y.shape), where=record.guess > 0)
+    found = (data.weights * (lift.argmax(axis=1) == data.y.argmax(axis=1))) @ data.y
+    recalls = found[sizes > 0] / sizes[sizes > 0]
+    return float((recalls.sum() - 1) / (len(recalls) - 1))
 
 
 def _correlation(a: Array, b: Array) -> float:

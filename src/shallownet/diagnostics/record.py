@@ -9,6 +9,8 @@ from shallownet.arrays import Array
 from shallownet.diagnostics.rivals import Rivals
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.fitting.rows import Dataset
+from shallownet.functions import Model
+from shallownet.validation.classes import ClassRows
 from shallownet.validation.plan import Folds
 
 
@@ -111,6 +113,16 @@ class FitRecord:
     @cached_property
     def training_losses(self) -> Array:
         return self.losses(self.fitted, self.seen)
+
+    def class_rows(self, model: Model | None = None) -> ClassRows:
+        """The held-out rows, by the model's classes or else the table's."""
+        data, outputs = self.table.data[self.held_out], self.outputs
+        if model is None:
+            are_probabilities = not np.isin(outputs, (0, 1)).all()
+            return ClassRows(outputs, data.y.argmax(axis=1), data.weights, are_probabilities)
+        same = np.asarray(self.table.classes)[:, None] == model.classes
+        actual = (data.y @ same).argmax(axis=1)
+        return ClassRows(outputs @ same, actual, data.weights, model.probabilities)
 
     def places(self, rows: Array) -> Array:
         """Where these rows of the table stand among the held-out ones."""

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from shallownet.errors import InputError
+from shallownet.functions.classes import ClassFigures, HeldOutClasses
+
 #: The questions that a held-out error can answer.
 LIKE_ROWS, NEW_GROUP, LATER_ROWS = "like rows", "a new group", "later rows"
 #: The same in the words of a sentence.
@@ -10,6 +13,7 @@ QUESTION_TEXTS = {
     NEW_GROUP: "a new specimen or group",
     LATER_ROWS: "later rows",
 }
+_TEXTS_OF_A_CHECK = 4
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,10 @@ class Assessment:
             known ones.
         weighted: whether rows count in these errors by their weights.
         n_set_aside: the rows that were left out of the fit and the test, as gross errors.
+        unweighted: if they do, the errors with every row counting alike.
+        classes: a classifier's figures for each class, its AUC and its cost.
+        held_out: its held-out probabilities, unless they are too many to save.
+        checks: its verdict's checks, each as a name, a result, a text and a label.
     """
 
     metric: str
@@ -54,3 +62,11 @@ class Assessment:
     new_group_errors: tuple[float, ...] = ()
     weighted: bool = False
     n_set_aside: int = 0
+    unweighted: "Assessment | None" = None
+    classes: ClassFigures | None = None
+    held_out: HeldOutClasses | None = None
+    checks: tuple[tuple[str, ...], ...] = ()
+
+    def __post_init__(self) -> None:
+        if any(len(texts) != _TEXTS_OF_A_CHECK for texts in self.checks):
+            raise InputError("A check needs a name, a result, a text and a label.")

@@ -13,6 +13,7 @@ from shallownet.arrays import Array
 from shallownet.errors import InputError
 from shallownet.functions import simulation
 from shallownet.functions.assessment import Assessment
+from shallownet.functions.classes import DecisionRule, picked
 from shallownet.functions.dynamics import Dynamics
 from shallownet.functions.function import Function
 from shallownet.functions.inputs import Input, as_matrix, require_finite
@@ -52,6 +53,7 @@ class Model:
         examples: (m, d) possible rows, the most typical first, as `matrix` gives them.
         holds_rows: whether some of its numbers are training rows, as support vectors are.
         dynamics: for a model with memory, which past values its inputs are.
+        rule: how a class is picked from the probabilities, if not as the likeliest.
     """
 
     function: Function
@@ -72,6 +74,7 @@ class Model:
     examples: Array | None = None
     holds_rows: bool = False
     dynamics: Dynamics | None = None
+    rule: DecisionRule | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inputs", tuple(self.inputs))
@@ -88,6 +91,7 @@ class Model:
             object.__setattr__(self, "classes", np.array(self.classes))
             outputs_agree = self.classes.shape == (k,) or (k, self.classes.shape) == (1, (2,))
             outputs_agree &= len(self.targets) == 1 and self.uncertainty is None
+        outputs_agree &= self._fits_its_classes
         outputs_agree &= len(self.target_units) in (0, len(self.targets))
         d = self.function.n_inputs
         if self.uncertainty is not None:
@@ -112,7 +116,7 @@ class Model:
             return self._shaped(y)
         if y.shape[1] < len(self.classes):
             return np.asarray(self.classes[(y[:, 0] >= 0).astype(int)])
-        return np.asarray(self.classes[y.argmax(axis=1)])
+        return np.asarray(self.classes[picked(y, self.rule)])
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes) probabilities, in the order of `classes`."""
@@ -120,7 +124,7 @@ class Model:
             raise InputError("This model gives no class probabilities. Use predict.")
         if is_streamed(X):
             return self._streamed(self.predict_proba, X)
-        return self.function(self.matrix(X))
+        return np.clip(self.function(self.matrix(X)), 0.0, 1.0)  # a mean of 1s can round above 1
 
     def predict_interval(
         self, X: Any, level: float = 0.95, *, of_mean: bool = False
@@ -233,6 +237,19 @@ class Model:
                 np.where(np.isnan(x) & fills, 0.0, x), [each.name for each in self.inputs]
             )
         return x
+
+    @property
+    def _fits_its_classes(self) -> bool:
+        """Whether its rule and its claim have an entry for each class."""
+        k, claim = 0 if self.classes is None else self.classes.size, self.assessment
+        lengths = []
+        if self.rule is not None:
+            lengths += [len(self.rule.costs), self.function.n_outputs if self.probabilities else -1]
+        if claim is not None and claim.classes is not None:
+            lengths.append(len(claim.classes.rows))
+        if claim is not None and claim.held_out is not None:
+            lengths.append(len(claim.held_out.probabilities[0]))
+        return all(length == k for length in lengths)
 
     @cached_property
     def _numeric_row_shape(self) -> tuple[int] | None:

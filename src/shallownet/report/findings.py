@@ -44,6 +44,7 @@ class Findings:
         sample_weight: (n,) how much each row counts in the errors.
         decisions: what was decided for the user.
         set_aside: positions in X of rows that the fit left out. They are drawn, but don't count.
+        held_out_probabilities: (m, classes) for the held-out rows.
     """
 
     model: Model
@@ -64,6 +65,7 @@ class Findings:
     residual_deviation: float | None = None
     decisions: Sequence[Undoable] = ()
     set_aside: Any = ()
+    held_out_probabilities: Array | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", as_model(self.model))

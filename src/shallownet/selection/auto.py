@@ -26,6 +26,7 @@ from shallownet.selection.survey import SPLITS, Hints
 from shallownet.selection.table_fit import JudgedModel, TableFit
 from shallownet.summary import leaderboard_table
 from shallownet.validation import plan
+from shallownet.validation.rules import NEEDS_PROBABILITIES, RuleRequest
 
 
 class AutoFit(TableEstimator):
@@ -51,6 +52,10 @@ class AutoFit(TableEstimator):
         keep_outliers: Whether to keep rows with a gross error, which are otherwise set aside.
         monotonic_cst: For each input, 1 if the prediction must rise with it, -1 if it must fall,
             and 0 if it is free; or a dict by column name.
+        costs: The cost of missing a row, by class; 1 for the others. The class of least expected
+            cost is then predicted. The probabilities stay as they are.
+        threshold: Instead, for one of two classes, the probability above which it is predicted.
+        recall: Instead, for one of two classes, the share of its rows to find.
         max_bytes: The most that the model's numbers may take, as floats.
         streamed: Whether to keep to models that `refit_streamed` can fit to rows outside memory.
         max_time: Seconds for the comparison and the final fit together.
@@ -89,6 +94,9 @@ class AutoFit(TableEstimator):
         target_transform: str = "auto",
         keep_outliers: bool = False,
         monotonic_cst: Any = None,
+        costs: dict[Any, float] | None = None,
+        threshold: dict[Any, float] | None = None,
+        recall: dict[Any, float] | None = None,
         max_bytes: int | None = None,
         streamed: bool = False,
         max_time: float | None = None,
@@ -105,6 +113,9 @@ class AutoFit(TableEstimator):
         self.target_transform = target_transform
         self.keep_outliers = keep_outliers
         self.monotonic_cst = monotonic_cst
+        self.costs = costs
+        self.threshold = threshold
+        self.recall = recall
         self.max_bytes = max_bytes
         self.streamed = streamed
         self.max_time = max_time
@@ -144,6 +155,7 @@ class AutoFit(TableEstimator):
         self._check_settings()
         deadline, table = Deadline(self.max_time), self._directed(table)
         self._check_scale(table)
+        self._check_rule(table, only)
         self.n_features_in_ = len(table.inputs)
         if table.by_name:
             self.feature_names_in_ = np.array([c.name for c in table.inputs], dtype=object)
@@ -200,6 +212,13 @@ class AutoFit(TableEstimator):
                 f"the {self.target_transform} needs values {scale.domain}, not {y[row, column]:g}."
             )
 
+    def _check_rule(self, table: CodedTable, only: Candidate | None) -> None:
+        if RuleRequest.of(self.get_params(), table.classes) is None:
+            return
+        gives_scores = only is not None and not hasattr(only.estimator, "predict_proba")
+        if gives_scores or np.array_equal(np.ravel(self.families), ["perceptron"]):
+            raise InputError(NEEDS_PROBABILITIES)
+
     def _directed(self, table: CodedTable) -> CodedTable:
         names = [column.name for column in table.inputs]
         directions = check_directions(self.monotonic_cst, names, table.classes)
@@ -235,6 +254,8 @@ class AutoFit(TableEstimator):
             )
 
     def _keep(self, judged: JudgedModel) -> JudgedModel:
+        if request := RuleRequest.of(self.get_params(), judged.model.classes):
+            judged = judged.decided(request)
         self.model_, claim = judged.model, judged.model.assessment
         self.best_name_, self.best_estimator_ = judged.name, judged.estimator
         self.decisions_, self.set_aside_ = judged.decisions, judged.set_aside

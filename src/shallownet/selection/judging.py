@@ -14,13 +14,16 @@ from shallownet.fitting.monitor import Deadline
 from shallownet.functions import Model
 from shallownet.selection.comparison import Comparison, Result
 from shallownet.validation.drift import aged
+from shallownet.validation.probabilities import correction
 
 _ONE_DEVIATION = 0.68
 
 
 def as_used(comparison: Comparison, model: Model, outputs: Array) -> Array:
-    """Held-out outputs, with the drift that use of the model will add."""
+    """Held-out outputs, calibrated as the model's are, or with the drift that its use will add."""
     data = comparison.sample.data
+    if model.classes is not None and model.probabilities:
+        return np.clip(correction(outputs, data[comparison.held_out])(outputs), 0.0, 1.0)
     if model.classes is not None or data.order is None:
         return outputs
     return aged(outputs, data, comparison.folds, data.y - model.function(data.X))

@@ -5,7 +5,7 @@ user's estimator and a streamed table alike:
 """
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from shallownet.families.table.features import shrunken_means
 from shallownet.fitting.monitor import Deadline
 from shallownet.functions import Assessment, Model
 from shallownet.functions.assessment import LIKE_ROWS
+from shallownet.functions.classes import picked
 from shallownet.selection import policy
 from shallownet.selection.candidates import RaceRules
 from shallownet.selection.comparison import Comparison, Untested
@@ -31,8 +32,10 @@ from shallownet.selection.known_groups import WithOffsets, by_label, ignoring
 from shallownet.selection.race import OverBudget
 from shallownet.selection.survey import Hints, surveyed
 from shallownet.validation import plan
+from shallownet.validation.classes import ClassRows
 from shallownet.validation.cross_validation import held_out_rows
 from shallownet.validation.drift import HORIZON
+from shallownet.validation.rules import RuleRequest, checks_of, with_class_figures, with_rule
 from shallownet.validation.verdict import SKILL, Check, TargetVerdict, Verdict, assess, pooled
 
 _SURVEY_SHARE = 0.25  # of a time limit
@@ -51,6 +54,7 @@ class JudgedModel:
         estimator: the fitted one. For a blend, a dict by name; for several races, one by target.
         verdict: None if the model could not be tested.
         predictions: for the rows that were `held_out`.
+        class_rows: for classes, those rows with their probabilities.
     """
 
     model: Model
@@ -62,10 +66,25 @@ class JudgedModel:
     leaderboard: pd.DataFrame | None = None
     folds: plan.Folds = field(default_factory=list)
     predictions: Array | None = None
+    class_rows: ClassRows | None = None
 
     @property
     def held_out(self) -> Array:
         return held_out_rows(self.folds)
+
+    def decided(self, request: RuleRequest) -> "JudgedModel":
+        """With a decision rule, and with the claim, verdict and predictions that follow from it."""
+        model, rows = with_rule(self.model, request, self.class_rows), self.class_rows
+        if self.verdict is None or model.assessment is None or rows is None:
+            return replace(self, model=model)
+        ((target, checked),) = self.verdict.by_target.items()
+        checked = replace(checked, checks=checks_of(model.assessment), more_data_helps=False)
+        return replace(
+            self,
+            model=model,
+            verdict=replace(self.verdict, by_target={target: checked}),
+            predictions=np.asarray(model.classes)[picked(rows.outputs, model.rule)],
+        )
 
 
 class TableFit:
@@ -133,6 +152,9 @@ class TableFit:
                 records[lead], records[-1 - lead], verdict, len(aside), deadline
             )
         model = replace(self._combined(models), assessment=assessment)
+        class_rows = None if model.classes is None else records[lead].class_rows(model)
+        if class_rows is not None:
+            model = with_class_figures(model, class_rows)
         if self.rules.max_bytes is not None and deadline.check() is None:
             self._tell_the_cost(model, deadline)
         headline, estimators = self._headline, [fit.estimator for fit in fits[lead]]
@@ -148,7 +170,10 @@ class TableFit:
             verdict,
             headline.leaderboard,
             [(places[train], places[test]) for train, test in headline.folds],
-            headline.sample.as_predictions(headline.outputs),
+            headline.sample.as_predictions(
+                records[lead].outputs if headline.sample.classify else headline.outputs
+            ),
+            class_rows,
         )
 
     @property
@@ -247,7 +272,7 @@ class TableFit:
         second = None if other is record else other.errors(other.outputs)
         if second is None and question != LIKE_ROWS and deadline.check() is None:
             second = self._on_like_rows(deadline)
-        return assess(
+        claim = assess(
             errors,
             len(record.held_out),
             verdict,
@@ -261,6 +286,15 @@ class TableFit:
             weighted=bool(np.ptp(record.table.data.weights)),
             n_set_aside=n_aside,
         )
+        if claim.weighted:  # for a later table that has no weights
+            alike = replace(record, table=record.table.with_data(weights=np.ones(len(record.table))))
+            errors = alike.errors(record.outputs)
+            plain = assess(errors, claim.n_rows, None, classify=record.table.classify)
+            claim = replace(claim, unweighted=replace(plain, question=question))
+        if record.table.classify:  # for another decision rule
+            (checked,) = verdict.by_target.values()
+            claim = replace(claim, checks=tuple(map(astuple, checked.checks)))
+        return claim
 
     def _on_like_rows(self, deadline: Deadline) -> Array | None:
         """The choice's errors if rows are held out at random, whatever their group and time."""

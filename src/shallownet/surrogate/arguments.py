@@ -28,7 +28,9 @@ def numeric_model(source: Any) -> Model:
     if not model.probabilities:
         raise InputError("This model gives only class labels, where numbers are needed.")
     names = tuple(f"{model.targets[0]}_probability_{label}" for label in model.classes)
-    return replace(model, classes=None, probabilities=False, targets=names, target_units=())
+    claim = model.assessment and replace(model.assessment, classes=None, held_out=None)
+    plain = replace(model, rule=None, assessment=claim)
+    return replace(plain, classes=None, probabilities=False, targets=names, target_units=())
 
 
 def as_table(source: Any) -> pd.DataFrame:

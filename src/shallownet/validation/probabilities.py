@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from shallownet.arrays import Array
 from shallownet.fitting.rows import Dataset
-from shallownet.functions import Activation, Model, Scale, Softmax
+from shallownet.functions import Activation, Function, Model, Scale, Softmax
 
 _EVIDENCE = 2.0  # the gain in held-out log likelihood that a correction must bring
 
@@ -32,6 +32,11 @@ def sharpness(scores: Array, rows: Dataset, shares: Array | None = None, n_rows:
 
 def recalibrated(model: Model, probabilities: Array, rows: Dataset) -> Model:
     """The classifier, sharpened or softened if its held-out probabilities show that it must be."""
+    return replace(model, function=model.function.then(*correction(probabilities, rows).stages))
+
+
+def correction(probabilities: Array, rows: Dataset) -> Function:
+    """From a classifier's held-out probabilities for these rows, to ones that hold on them."""
     n_distinct = len(rows.merged())  # to the evidence, copies of a row are one
     logs = Activation("log").forward(np.maximum(probabilities, 1e-6))
     factor, k = sharpness(logs, rows, n_rows=n_distinct), logs.shape[1]
@@ -40,6 +45,6 @@ def recalibrated(model: Model, probabilities: Array, rows: Dataset) -> Model:
         rows.weights @ np.sum(rows.y * (after - logs), axis=1)
         < _EVIDENCE * rows.weights.sum() / n_distinct
     ):
-        return model
+        return Function(k, ())
     stages = Activation("log"), Scale(np.zeros(k), np.full(k, factor), np.zeros(k)), Softmax()
-    return replace(model, function=model.function.then(*stages))
+    return Function(k, stages)

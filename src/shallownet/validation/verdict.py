@@ -82,6 +82,10 @@ class TargetVerdict:
             sentences.append("More data should lower the error.")
         return " ".join(sentences)
 
+    @property
+    def text(self) -> str:
+        return f"{self.label.capitalize()}. {self.explanation}"
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -140,10 +144,7 @@ class Verdict:
     @property
     def text(self) -> str:
         """The label and its reasons. Several targets have a line each, the worst first."""
-        lines = {
-            target: f"{one.label.capitalize()}. {one.explanation}"
-            for target, one in self.by_target.items()
-        }
+        lines = {target: one.text for target, one in self.by_target.items()}
         if len(lines) == 1:
             return next(iter(lines.values()))
         worst_first = sorted(lines, key=lambda t: -_AMONG_TARGETS.index(self.by_target[t].label))

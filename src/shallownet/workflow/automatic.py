@@ -4,6 +4,7 @@ family, the user's estimator or a formula."""
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
@@ -23,6 +24,7 @@ from shallownet.tables.names import columns_named
 from shallownet.workflow.cluster import cluster
 from shallownet.workflow.job import Job
 from shallownet.workflow.options import FAMILY_OPTIONS, FOR_AUTOFIT, flag
+from shallownet.workflow.prediction import probability_columns
 from shallownet.workflow.reading import columns_of
 from shallownet.workflow.study import Study, held_out_table
 
@@ -83,6 +85,9 @@ def auto_fit(job: Job) -> AutoFit:
         target_transform=options.transform,
         keep_outliers=options.keep_outliers,
         monotonic_cst=_directions(job) or None,
+        costs=options.costs or None,
+        threshold=options.threshold or None,
+        recall=options.recall or None,
         max_bytes=options.max_bytes,
         streamed=job.data.stream is not None,
         max_time=options.max_time,
@@ -119,6 +124,10 @@ def study_of(job: Job, judged: JudgedModel, estimator: Any, n_rows: int) -> Stud
     held_out = None
     if judged.predictions is not None:
         held_out = held_out_table(job, judged.held_out, judged.predictions)
+        if judged.class_rows is not None and judged.model.probabilities:
+            in_order = np.argsort(judged.held_out, kind="stable")
+            names, values = probability_columns(judged.model), judged.class_rows.outputs[in_order]
+            held_out = pd.concat([held_out, pd.DataFrame(values, held_out.index, names)], axis=1)
     return Study(
         job,
         judged.name,

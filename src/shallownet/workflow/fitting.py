@@ -14,6 +14,7 @@ from shallownet.errors import InputError, notice, notices_to
 from shallownet.files import PathLike, check_distinct
 from shallownet.formats.model_file import check_model_path
 from shallownet.functions import Model
+from shallownet.functions.classes import RULE_OPTIONS
 from shallownet.summary import figure
 from shallownet.tables.blocks import is_path
 from shallownet.tables.source import read_source
@@ -126,12 +127,14 @@ def refit(model: Any, data: Any, **changes: Any) -> Study:
     """
     earlier = model_from(model)
     recipe = dict(earlier.recipe or {})
+    if earlier.rule is not None and not changes.keys() & RULE_OPTIONS:
+        changes[earlier.rule.option] = earlier.rule.given
     if not recipe:
         from shallownet.workflow import imported
 
         return imported.refit(earlier, data, **changes)
     suffix = recipe.pop("suffix", None)
-    dropped = [*NOT_IN_RECIPE, *(LAYOUT if suffix != _suffix(data) else ())]
+    dropped = [*NOT_IN_RECIPE, *RULE_OPTIONS, *(LAYOUT if suffix != _suffix(data) else ())]
     try:
         kept = Options.of({key: value for key, value in recipe.items() if key not in dropped}).given
     except InputError as error:
@@ -143,7 +146,10 @@ def refit(model: Any, data: Any, **changes: Any) -> Study:
     study = fit(data, **kept)
     if (claim := earlier.assessment) is not None:
         with _following(changes.get("watcher"), study.notes):
-            notice(f"The earlier model's held-out error was {figure(claim.error, claim.metric)}.")
+            name, shown = "error", figure(claim.error, claim.metric)
+            if earlier.rule is not None and claim.classes is not None:
+                name, shown = "cost", figure(claim.classes.cost)
+            notice(f"The earlier model's held-out {name} was {shown}.")
     return study
 
 

@@ -97,6 +97,7 @@ def refit(model: Model, data: Any, **changes: Any) -> Study:
     watcher: progress.Watcher | None = changes.get("watcher")
     for note in notes if watcher else ():
         watcher.note(note)  # type: ignore[union-attr]
+    model = replace(model, rule=None, assessment=None)  # the rule is among the changes
     options = _columns(model) | {"model": _estimator(model)} | changes | _missing(model, changes)
     study = fit(data, **options)
     study.notes[:0] = notes

@@ -59,6 +59,7 @@ _OPEN_ENDS = (math.inf, -math.inf)
 COLUMNS = "columns"
 ROWS = "rows"
 MODEL = "the model"
+CLASSES = "picking a class (the likeliest by default)"
 SIZES = "sizes (each selects its family)"
 TESTING = "testing (read from the table by default)"
 FORMULAS = "formulas"
@@ -107,6 +108,16 @@ class Options:
     increasing: tuple[str, ...] = option((), MODEL, "the target never falls with it", "COLUMN")
     decreasing: tuple[str, ...] = option((), MODEL, "the target never rises with it", "COLUMN")
     max_bytes: int | None = option(None, MODEL, "the most that its numbers may take in C", "N")
+
+    costs: dict[str, float] = option(
+        {}, CLASSES, "of missing a row of this class; 1 for the others", "CLASS=COST", flag="cost"
+    )
+    threshold: dict[str, float] = option(
+        {}, CLASSES, "of two classes, predict this one above that probability", "CLASS=P"
+    )
+    recall: dict[str, float] = option(
+        {}, CLASSES, "of two classes, find that share of this one", "CLASS=SHARE"
+    )
 
     hidden: tuple[int, ...] = option((), SIZES, "mlp: units per hidden layer", "N[,N]")
     nets: int | None = option(None, SIZES, "mlp: networks in the committee", "N")
@@ -279,6 +290,9 @@ class Options:
                     unused[name] = f"is for --model {family}, and this fit is of {only}"
         if not self.dynamic:
             unused |= dict.fromkeys(_DYNAMIC_ONLY, "needs --dynamic")
+        if self.dynamic or self.formula is not None:
+            reason = "is for classes, which --formula and --dynamic don't fit"
+            unused |= dict.fromkeys(("costs", "threshold", "recall"), reason)
         overruled = {
             "rows": ["group", "order", "time_ordered"],
             "groups": ["order", "time_ordered"],
@@ -314,6 +328,8 @@ def _checked(name: str, value: Any) -> Any:
         return _as(kind, value)
     except (TypeError, OverflowError):
         hint = f" {did_you_mean(str(value), choices_of(kind))}" if choices_of(kind) else ""
+        if _FIELDS[name].metadata["section"] == CLASSES:
+            hint = f" Give a number by class, such as {name}={{'fail': 0.9}}."
         raise InputError(f"{flag(name)} can't be {value!r:.60}.{hint}") from None
 
 

@@ -145,8 +145,7 @@ class Rows:
             for name, column in zip(targets, values.reshape(len(x), len(targets)).T, strict=True)
         }
         if model.probabilities and model.classes is not None:
-            names = [f"{targets[0]}_probability_{label}" for label in model.classes]
-            columns |= zip(names, model.predict_proba(x).T, strict=True)
+            columns |= zip(probability_columns(model), model.predict_proba(x).T, strict=True)
         table = pd.DataFrame(columns, index=np.flatnonzero(self.usable))
         if model.classes is not None and not self.usable.all():
             table = table.convert_dtypes()  # or a gap would turn the class 7 into 7.0
@@ -172,6 +171,10 @@ class Rows:
 
     def counts(self) -> dict[str, int]:
         return {key: int(marked.any(axis=1).sum()) for key, marked in self.reasons.items()}
+
+
+def probability_columns(model: Model) -> list[str]:
+    return [f"{model.targets[0].strip()}_probability_{c}" for c in np.asarray(model.classes)]
 
 
 def _with_input_names(model: Model, table: pd.DataFrame) -> pd.DataFrame:

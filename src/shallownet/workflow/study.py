@@ -62,8 +62,9 @@ class Study:
         verdict: how well it fits, with a `label`, a `text` and its `checks`. None if no rows were
             held out.
         leaderboard: the candidates that were compared, with their held-out errors.
-        held_out: the rows behind `error`, with the columns TARGET and TARGET_predicted. Each
-            prediction is from a fit that had not seen the row. The index is the table's.
+        held_out: the rows behind `error`, with the columns TARGET and TARGET_predicted, and for
+            classes TARGET_probability_CLASS. Each prediction is from a fit that had not seen the
+            row. The index is the table's.
         parameters: a formula's estimates, standard errors and confidence limits.
         history: a network's loss at each step of training.
         details: further entries for `to_dict`.
@@ -145,10 +146,13 @@ class Study:
         from shallownet.report import Findings
 
         job, model, held_out = self.job, self.model_, self.held_out
-        rows = predicted = None
+        rows = predicted = probabilities = None
         if held_out is not None:
             rows = job.labelled_rows.get_indexer(held_out.index)
-            predicted = held_out.iloc[:, 1::2].to_numpy().reshape(-1, *job.data.y.shape[1:])
+            end = 2 * len(model.targets)
+            predicted = held_out.iloc[:, 1:end:2].to_numpy().reshape(-1, *job.data.y.shape[1:])
+            if model.probabilities and model.classes is not None:
+                probabilities = held_out.iloc[:, end:].to_numpy(float)
         return Findings(
             model,
             job.data.X,
@@ -158,6 +162,7 @@ class Study:
             notes=self.notes,
             held_out_rows=rows,
             held_out_predictions=predicted,
+            held_out_probabilities=probabilities,
             leaderboard=self.leaderboard,
             decisions=self._undoable,
             set_aside=job.data.X.index.get_indexer(

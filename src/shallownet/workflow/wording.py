@@ -9,6 +9,7 @@ import numpy as np
 
 from shallownet.functions import Model
 from shallownet.functions.assessment import QUESTION_TEXTS
+from shallownet.functions.classes import rule_text
 from shallownet.summary import METRICS as METRICS
 from shallownet.summary import Summary, TextTable
 from shallownet.summary import figure as figure
@@ -48,6 +49,7 @@ def model_text(model: Model) -> str:
         model.summary(),
         "\n".join([f"Predicts {targets_text(model)} from", *inputs]),
         summary.text() if (summary := Summary.of(model)) else UNTESTED,
+        wrapped(rule_text(model.classes, model.rule)) if model.rule and not summary else "",
         wrapped(HOLDS_ROWS) * model.holds_rows,
     ]
     return "\n\n".join(filter(None, parts))

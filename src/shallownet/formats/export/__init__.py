@@ -27,6 +27,7 @@ def export(
     path: PathLike,
     *,
     interval: float | None = None,
+    flags: bool | None = None,
     gradient: bool = False,
     single: bool = False,
     name: str | None = None,
@@ -45,6 +46,8 @@ def export(
             A .c file gets a header beside it.
         interval: a level such as 0.95. Also give the limits of `predict_interval`, and flags for
             inputs that are out of range or missing. A workbook has them at 0.95 by default.
+        flags: give those flags without limits. A classifier has them by default, except in ONNX,
+            whose outputs they would add to, and in C if it was fitted with `max_bytes`.
         gradient: C only. Also write `NAME_gradient`.
         single: C and ONNX. Compute in `float`, and report the error that this brings as a warning.
         name: C only. The prefix of the functions, by default the file's stem.
@@ -53,7 +56,8 @@ def export(
             Study's training rows, or else rows near the model's examples.
     """
     rows = getattr(model, "training_inputs", None) if check_on is None else check_on
-    write_export(as_model(model), Path(path), interval, gradient, single, name, overwrite, rows)
+    settings = interval, gradient, single, name, overwrite
+    write_export(as_model(model), Path(path), *settings, rows, flags)
 
 
 def write_export(
@@ -65,6 +69,7 @@ def write_export(
     name: str | None,
     overwrite: bool,
     check_on: Any,
+    flags: bool | None = None,
 ) -> str:
     """`export`, which returns what it wrote in a sentence or two."""
     suffix = path.suffix.lower()
@@ -83,10 +88,13 @@ def write_export(
     if model.dynamics is not None:
         if level is not None or gradient:
             raise InputError("A dynamic model is exported without intervals or a gradient.")
+        if flags:
+            raise InputError("A dynamic model is exported without flags.")
         stem = path.stem if name is None else name
         _write(paths, stateful_contents(model, suffix, stem, single))
         return f"Wrote {' and '.join(map(str, paths))}, with init, step and observe."
     rows = None if check_on is None else model.matrix(check_on)
+    flags = _with_flags(model, suffix, level, flags)
     if single:  # a code that no float holds arrives as infinity, and is refused as that
         codes = tuple(repr(code) for code in model.missing_codes if abs(code) < 3e38)
         model = replace(model, missing=codes)
@@ -94,24 +102,37 @@ def write_export(
     contents: list[str | bytes]
     if suffix == ".c":
         prefix = path.stem if name is None else name
-        source, header, remark = c_sources(model, prefix, gradient, level, rounding)
+        source, header, remark = c_sources(model, prefix, gradient, level, flags, rounding)
         contents = [source, header]
     elif suffix == ".py":
-        contents = [python_source(model, level)]
+        contents = [python_source(model, level, flags)]
     elif suffix == ".m":
-        contents = [m_source(model, path.stem, level)]
+        contents = [m_source(model, path.stem, level, flags)]
     elif suffix == ".onnx":  # these two libraries are slow to import
         from shallownet.formats.export.onnx_graph import onnx_bytes
 
-        contents = [onnx_bytes(model, level, rounding)]
+        contents = [onnx_bytes(model, level, flags, rounding)]
     else:
         from shallownet.formats.export.workbook import workbook_bytes
 
-        contents = [workbook_bytes(model, level)]
+        contents = [workbook_bytes(model, level, flags)]
     _write(paths, contents)
     for message in filter(None, [rounding, HOLDS_ROWS if model.holds_rows else None]):
         notice(message)
     return f"Wrote {' and '.join(map(str, paths))}. {remark}".rstrip()
+
+
+def _with_flags(model: Model, suffix: str, level: float | None, asked: bool | None) -> bool:
+    if level is not None and model.classes is not None:
+        raise InputError(
+            "A classifier has no intervals, only probabilities. For its flags, use --flags."
+        )
+    if level is not None and asked is False:
+        raise InputError("Limits come with their flags, so --no-flags doesn't go with --interval.")
+    if level is not None or asked is not None:
+        return level is not None or bool(asked)
+    has_budget = suffix == ".c" and "max_bytes" in (model.recipe or {})
+    return model.classes is not None and suffix != ".onnx" and not has_budget
 
 
 def _write(paths: list[Path], contents: list[str | bytes]) -> None:

@@ -157,7 +157,11 @@ def _own_errors(model: Model, rows: Array, outputs: Array) -> Array:
     """(k,) the errors that the fit measured, or else those that the model expects, or else 0."""
     k = outputs.shape[1]
     if model.assessment is not None:
-        return np.broadcast_to(model.assessment.errors or model.assessment.error, k)
+        errors = np.broadcast_to(model.assessment.errors or model.assessment.error, k)
+        if model.rule is None:
+            return errors
+        costs = [cost for cost in model.rule.costs if cost]
+        return np.minimum(errors, min(costs) / sum(costs))  # a low threshold needs finer digits
     if model.probabilities:
         return np.full(k, np.mean(1 - outputs.max(axis=1)))
     if model.uncertainty is None:

@@ -16,6 +16,7 @@ from shallownet.functions.trees import NO_GRADIENT
 
 _PREDICT = "void $P_predict(const $T *x, $T *y)"
 _INTERVAL = "int $P_predict_interval(const $T *x, $T *y, $T *lower, $T *upper)"
+_FLAGS = "int $P_flags(const $T *x)"
 _GRADIENT = "void $P_gradient(const $T *x, $T *g)"
 _PULLBACK = "static void $P_pullback(const $T *x, const $T *seed, $T *g)"
 _CLASSIFY = "int $P_classify(const $T *x)"
@@ -23,6 +24,7 @@ _LABEL = "const char *$P_label(int index)"
 _USAGE = {
     _PREDICT: "Fills y. An input that the model can't take makes every output NaN.",
     _INTERVAL: "Fills y and its limits, and returns the flags.",
+    _FLAGS: "The flags of these inputs. Unless they are 0, don't trust the result.",
     _GRADIENT: "With d inputs, sets g[i * d + j] to d y[i] / d x[j].",
     _CLASSIFY: "The index of the label, from 0; or -1 where the outputs are NaN.",
     _LABEL: "The label at that index, in UTF-8.",
@@ -30,18 +32,18 @@ _USAGE = {
 
 
 def c_sources(
-    model: Model, name: str, gradient: bool, level: float | None, rounding: str | None
+    model: Model, name: str, gradient: bool, level: float | None, flags: bool, rounding: str | None
 ) -> tuple[str, str, str]:
     """The source, the header and a sentence on their memory. They are in single precision if
     `rounding`, the report on its error, is given."""
     file = CFile(identifier(name), single=rounding is not None)
-    functions = _functions(file, model, gradient, level)
+    functions = _functions(file, model, gradient, level, flags)
     public = [each for each in functions if each in _USAGE]
     memory = (
         f"The tables take {file.table_bytes:,} bytes of flash, beside the code, and a call's "
         f"variables take {file.stack_bytes:,} bytes of stack."
     )
-    lines = [*interface.describe(model, "x[{}]", "y[{}]", 0, level), ""]
+    lines = [*interface.describe(model, "x[{}]", "y[{}]", 0, level, flags), ""]
     lines += [file.resolved(line) for each in public for line in (each, f"  {_USAGE[each]}")]
     lines += ["", *textwrap.wrap(f"There is no state and no allocation. {memory}", 90)]
     lines += ["Link with -lm. -ffast-math would remove the checks for NaN."]
@@ -49,7 +51,7 @@ def c_sources(
     definitions = ["\n".join(block(each, *body)) for each, body in functions.items()]
     source = file.source([prototypes(public), *definitions])
     numbers = {"N_INPUTS": len(model.inputs), "N_OUTPUTS": model.function.n_outputs}
-    numbers |= {} if level is None else {flag: bit for flag, bit, _ in FLAGS}
+    numbers |= {flag: bit for flag, bit, _ in FLAGS} if flags else {}
     return f"{comment(lines)}\n\n{source}", header(file, lines, public, numbers), memory
 
 
@@ -74,13 +76,16 @@ def identifier(name: str) -> str:
 
 
 def _functions(
-    file: CFile, model: Model, gradient: bool, level: float | None
+    file: CFile, model: Model, gradient: bool, level: float | None, flags: bool
 ) -> dict[str, list[str]]:
     d, k, guard = len(model.inputs), model.function.n_outputs, Guard(model)
     functions = {_PREDICT: file.body(guard.outputs())}
     if level is not None:
         body = file.body(guard.outputs(level))
         functions[_INTERVAL] = ["$T flags[1];", *body, "return (int)flags[0];"]
+    elif flags:
+        body = file.body({"flags": guard.flags})
+        functions[_FLAGS] = ["$T flags[1];", *body, "return (int)flags[0];"]
     if gradient:
         if not model.function.smooth:
             raise InputError(NO_GRADIENT)
@@ -90,10 +95,13 @@ def _functions(
         row = [f"$T seed[{k}] = {{0}};", "seed[i] = 1;", f"$P_pullback(x, seed, g + i * {d});"]
         functions[_GRADIENT] = block(loop("i", k), *row)
     if labels := interface.labels(model):
+        outputs = ["$P_predict(x, y);"]
+        if (costs := interface.cost_factors(model)) is not None:
+            outputs += [f"y[{i}] *= ($T){cost!r};" for i, cost in enumerate(costs.tolist())]
         functions[_CLASSIFY] = [
             f"$T y[{k}];",
             "int best = 0;",
-            "$P_predict(x, y);",
+            *outputs,
             f"for (int i = 0; i < {k}; ++i) {{",
             "    if (isnan(y[i])) return -1;",
             "    if (y[i] > y[best]) best = i;",

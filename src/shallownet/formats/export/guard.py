@@ -82,10 +82,11 @@ class Guard:
         for name in ("clean", "refused", "flags"):
             getattr(self, name).label = name
 
-    def outputs(self, level: float | None = None) -> dict[str, Value]:
+    def outputs(self, level: float | None = None, flags: bool = False) -> dict[str, Value]:
         """y, and for an interval also lower, upper and flags. A refused row gives NaN."""
         if level is None:
-            return {"y": self.checked(*lowered(self._model.function, x=self.clean))}
+            y = self.checked(*lowered(self._model.function, x=self.clean))
+            return {"y": y, "flags": self.flags} if flags else {"y": y}
         y, limits = lowered(self._model.function, self._model.limits(level), x=self.clean)
         lower, upper = (take(limits, half) for half in np.arange(2 * y.width).reshape(2, -1))
         results = {"y": y, "lower": lower, "upper": upper}

@@ -8,6 +8,7 @@ import numpy as np
 from shallownet.arrays import Array
 from shallownet.formats.export.guard import FLAGS, required
 from shallownet.functions import Encode, Input, Model, Scale
+from shallownet.functions.classes import rule_text
 from shallownet.functions.inputs import BLANK
 from shallownet.tables.units import labelled
 
@@ -49,7 +50,9 @@ def output_titles(model: Model) -> list[str]:
     return output_names(model)
 
 
-def describe(model: Model, x: str, y: str, first: int, level: float | None = None) -> list[str]:
+def describe(
+    model: Model, x: str, y: str, first: int, level: float | None = None, flags: bool = False
+) -> list[str]:
     """Lines for a comment. `x` and `y` are patterns such as "x[{}]", counted from `first`.
 
     Users' text is quoted by `repr`, so it holds no line break or other control character.
@@ -63,9 +66,10 @@ def describe(model: Model, x: str, y: str, first: int, level: float | None = Non
     lines += ["", "Outputs:"]
     lines += [f"  {y.format(i + first)}  {name!r}" for i, name in enumerate(output_titles(model))]
     if model.classes is not None:
-        lines.append(f"  {label_rule(model)}")
-    if level is not None:
-        lines += ["", interval_rule(level), "The flags are 0, or the sum of those that apply:"]
+        lines += [f"  {line}" for line in textwrap.wrap(label_rule(model), 90)]
+    if level is not None or flags:
+        lines += ["", *([] if level is None else [interval_rule(level)])]
+        lines.append("The flags are 0, or the sum of those that apply:")
         lines += [f"  {bit}  {meaning}" for _, bit, meaning in FLAGS]
     return lines + (["", *textwrap.wrap(HOLDS_ROWS, 90)] if model.holds_rows else [])
 
@@ -88,7 +92,18 @@ def label_rule(model: Model) -> str:
     if by_sign(model):
         no, yes = labels(model)
         return f"The label is {yes!r} if the score is 0 or more, and {no!r} otherwise."
+    if model.rule is not None:
+        costs = ", ".join(f"{cost:.10g}" for cost in model.rule.costs)
+        return (
+            f"{rule_text(model.classes, model.rule)} So the label is that of the first largest "
+            f"output, after multiplying them by {costs}."
+        )
     return "The first largest output gives the label."
+
+
+def cost_factors(model: Model) -> Array | None:
+    """What the outputs are multiplied by before the largest picks the label, if by anything."""
+    return None if model.rule is None else np.array(model.rule.costs, dtype=float)
 
 
 def _training_range(each: Input) -> str:

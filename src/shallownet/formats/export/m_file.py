@@ -97,8 +97,8 @@ class MatlabListing(Listing):
         return "\n".join([*lines, "  end", "  c = kept;", "end"])
 
 
-def m_source(model: Model, name: str, level: float | None) -> str:
-    listing, outputs, d = MatlabListing(), Guard(model).outputs(level), len(model.inputs)
+def m_source(model: Model, name: str, level: float | None, flags: bool) -> str:
+    listing, outputs, d = MatlabListing(), Guard(model).outputs(level, flags), len(model.inputs)
     body = [
         f"if ~(isnumeric(x) || islogical(x)) || ~ismatrix(x) || size(x, 2) ~= {d}",
         f"  error('x must be a numeric matrix with one row per sample and {d} columns.');",
@@ -108,15 +108,17 @@ def m_source(model: Model, name: str, level: float | None) -> str:
     ]
     for statement in listing.statements(outputs):
         body.append(f"{statement};")
-        if level is not None and statement.startswith("y ="):
+        if flags and statement.startswith("y ="):
             body.append("if nargout < 2, return; end")
     helpers = listing.used_helpers()
     require_callable(name, "\n".join([*body, *helpers]))
-    names = [*outputs, *(() if model.classes is None else ["label"])]
+    names = list(outputs)
+    if model.classes is not None:
+        names.insert(1, "label")
     results = f"[{', '.join(names)}]" if len(names) > 1 else "y"
     comment = [
         f"{results} = {name}(x), with one row of x for each sample.",
-        *interface.describe(model, "x(:, {})", "y(:, {})", 1, level),
+        *interface.describe(model, "x(:, {})", "y(:, {})", 1, level, flags),
         "",
         "A row with an input that the model can't take gives NaN.",
     ]
@@ -148,9 +150,13 @@ def _labeling(model: Model) -> list[str]:
         classes = f"[{'; '.join(map(repr, numbers.tolist()))}; NaN]"
     else:
         classes = f"{{{'; '.join(map(_string, interface.labels(model)))}; ''}}"
+    scores = "y"
+    if (costs := interface.cost_factors(model)) is not None:
+        scores = f"y .* [{', '.join(map(repr, costs.tolist()))}]"
+    by_largest = f"[~, index] = max({scores}, [], 2);"
     return [
         f"classes = {classes};",
-        "index = 1 + (y >= 0);" if interface.by_sign(model) else "[~, index] = max(y, [], 2);",
+        "index = 1 + (y >= 0);" if interface.by_sign(model) else by_largest,
         "index(any(isnan(y), 2)) = numel(classes);",
         "label = classes(index);",
     ]

@@ -11,31 +11,33 @@ from shallownet.formats.export import interface
 from shallownet.formats.export.definitions import at_most, isnan
 from shallownet.formats.export.guard import Guard
 from shallownet.formats.export.onnx_nodes import Graph
-from shallownet.formats.export.program import across
+from shallownet.formats.export.program import across, constant
 from shallownet.functions import Model
 
 _OPSET, _IR_VERSION = 17, 8
 
 
-def onnx_bytes(model: Model, level: float | None, rounding: str | None) -> bytes:
+def onnx_bytes(model: Model, level: float | None, flags: bool, rounding: str | None) -> bytes:
     """In single precision if `rounding`, the report on its error, is given."""
-    graph, values = Graph(single=rounding is not None), Guard(model).outputs(level)
+    graph, values = Graph(single=rounding is not None), Guard(model).outputs(level, flags)
     y = values["y"]
     if model.classes is not None:
         values["undefined"] = across("any", isnan(y))
-        values["second"] = at_most(0, y) if interface.by_sign(model) else y
+        values["deciding"] = at_most(0, y) if interface.by_sign(model) else y
+        if (costs := interface.cost_factors(model)) is not None:
+            values["deciding"] = y * constant(costs, "costs")
     tensors = dict(zip(values, graph.tensors(list(values.values())), strict=True))
     outputs = [
         declared(result(graph, tensors[name], name), graph.type, y.width)
         for name in ("y", "lower", "upper")
         if name in tensors
     ]
-    if level is not None:
-        flags = graph.op("Cast", tensors["flags"], to=TensorProto.INT32)
-        outputs.append(declared(graph.op("Reshape", flags, [-1], name="flags"), TensorProto.INT32))
     if model.classes is not None:
         outputs.append(_label(graph, model, tensors))
-    lines = interface.describe(model, "x[:, {}]", "y[:, {}]", 0, level)
+    if flags:
+        bits = graph.op("Cast", tensors["flags"], to=TensorProto.INT32)
+        outputs.append(declared(graph.op("Reshape", bits, [-1], name="flags"), TensorProto.INT32))
+    lines = interface.describe(model, "x[:, {}]", "y[:, {}]", 0, level, flags)
     facts = {
         "inputs": [each.name for each in model.inputs],
         "input_units": [each.unit for each in model.inputs],
@@ -87,9 +89,9 @@ def _label(graph: Graph, model: Model, tensors: dict[str, str]) -> ValueInfoProt
     """Where y is NaN, the label is NaN or empty. Small runtimes have no text, so in single
     precision a text label gives way to its index, or -1."""
     if interface.by_sign(model):
-        index = graph.op("Cast", tensors["second"], to=TensorProto.INT64)
+        index = graph.op("Cast", tensors["deciding"], to=TensorProto.INT64)
     else:
-        index = graph.op("ArgMax", tensors["y"], axis=1)
+        index = graph.op("ArgMax", tensors["deciding"], axis=1)
     index = graph.op("Reshape", graph.op("Where", tensors["undefined"], [-1], index), [-1])
     if (numbers := interface.numeric_labels(model)) is not None:
         labels, kind = np.append(numbers, np.nan), graph.type

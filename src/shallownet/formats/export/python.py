@@ -111,21 +111,22 @@ def _number(value, j):
     return alike[0] if len(alike) == 1 else -1'''
 
 
-def python_source(model: Model, level: float | None) -> str:
+def python_source(model: Model, level: float | None, flags: bool) -> str:
     listing, guard = PythonListing(), Guard(model)
     programs = {"_outputs": {"y": lowered(model.function, x=guard.clean)[0]}}
     if level is not None:
         programs["_limits"] = {"y": lowered(model.limits(level), x=guard.clean)[0]}
+    if flags:
         programs["_flags"] = {"flags": guard.flags}
     programs["_refused"] = {"refused": guard.bad}
     # The first two lines hold no user's text: there, "coding: ..." would declare an encoding.
-    lines = interface.describe(model, "X[:, {}]", "y[:, {}]", 0, level)
+    lines = interface.describe(model, "X[:, {}]", "y[:, {}]", 0, level, flags)
     if any(each.categories for each in model.inputs):
         lines += ["", "Pass categories as their text. The codes are used only inside."]
     header = "\n".join(f"# {line}".rstrip() for line in lines)
     parts = [
-        f"{header}\n\nimport numpy as np\n\n{_settings(model, level)}",
-        *_public_functions(model, level),
+        f"{header}\n\nimport numpy as np\n\n{_settings(model, level, flags)}",
+        *_public_functions(model, level, flags),
         *map(listing.function, programs, programs.values()),
         *listing.used_helpers(),
         _SHARED,
@@ -134,7 +135,7 @@ def python_source(model: Model, level: float | None) -> str:
     return "\n\n\n".join(parts).rstrip() + "\n"
 
 
-def _settings(model: Model, level: float | None) -> str:
+def _settings(model: Model, level: float | None, flags: bool) -> str:
     categories = {j: each.categories for j, each in enumerate(model.inputs) if each.categories}
     lines = [
         f"INPUTS = {[str(each.name) for each in model.inputs]!r}",
@@ -145,17 +146,23 @@ def _settings(model: Model, level: float | None) -> str:
         plain = (str, int, float, bool)
         classes = [each if type(each) in plain else str(each) for each in model.classes.tolist()]
         lines.append(f"CLASSES = np.array({classes!r})")
+    if (costs := interface.cost_factors(model)) is not None:
+        lines.append(f"COSTS = np.array({costs.tolist()!r})")
     if level is not None:
-        lines += [f"LEVEL = {float(level)!r}", *(f"{name} = {bit}" for name, bit, _ in FLAGS)]
+        lines.append(f"LEVEL = {float(level)!r}")
+    if flags:
+        lines += [f"{name} = {bit}" for name, bit, _ in FLAGS]
     return "\n".join(lines)
 
 
-def _public_functions(model: Model, level: float | None) -> list[str]:
+def _public_functions(model: Model, level: float | None, flags: bool) -> list[str]:
     k, y = model.function.n_outputs, "_run(_outputs, X)"
     shape, column = ("(n,)", "[:, 0]") if model.flat and k == 1 else (f"(n, {k})", "")
     functions = {"predict": (f"Predictions of shape {shape}.", f"return {y}{column}")}
     if model.classes is not None:
-        index = f"({y}[:, 0] >= 0) * 1" if interface.by_sign(model) else f"{y}.argmax(axis=1)"
+        index = f"{y}.argmax(axis=1)" if model.rule is None else f"({y} * COSTS).argmax(axis=1)"
+        if interface.by_sign(model):
+            index = f"({y}[:, 0] >= 0) * 1"
         functions["predict"] = "The label of each row.", f"return CLASSES[{index}]"
         kind = "probabilities" if model.probabilities else "scores"
         name = "predict_proba" if model.probabilities else kind
@@ -166,6 +173,7 @@ def _public_functions(model: Model, level: float | None) -> list[str]:
             "lower, upper = np.hsplit(_run(_limits, X), 2)\n"
             f"    return lower{column}, upper{column}",
         )
+    if flags:
         functions["flags"] = (
             "For each row, 0 or the sum of the flags that apply.",
             'with np.errstate(all="ignore"):\n        return _flags(_matrix(X))[:, 0].astype(int)',

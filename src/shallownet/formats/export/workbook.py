@@ -26,6 +26,7 @@ from shallownet.formats.export.sheet import (
 )
 from shallownet.formats.export.single import footprint
 from shallownet.functions import Input, Model
+from shallownet.functions.classes import picked, rule_text
 from shallownet.functions.inputs import BLANK
 from shallownet.tables.units import labelled
 
@@ -47,10 +48,10 @@ class _Exact(float):
         return repr(float(self)).upper()
 
 
-def workbook_bytes(model: Model, level: float | None) -> bytes:
+def workbook_bytes(model: Model, level: float | None, flags: bool) -> bytes:
     x = _examples(model)
     try:
-        layout = _Layout(model, x, level) if level is not None else _default_layout(model, x)
+        layout = _default_layout(model, x, flags) if level is None else _Layout(model, x, level)
     except TooLargeError as error:
         smooth = "" if model.function.smooth else ", such as one without trees by --smooth"
         raise InputError(
@@ -64,13 +65,13 @@ def workbook_bytes(model: Model, level: float | None) -> bytes:
     return buffer.getvalue()
 
 
-def _default_layout(model: Model, x: Array) -> "_Layout":
+def _default_layout(model: Model, x: Array, flags: bool) -> "_Layout":
     if model.uncertainty is None:
-        return _Layout(model, x, None)
+        return _Layout(model, x, None, flags)
     if footprint(model.limits(_LEVEL)) - footprint(model.function) <= 4 * _MOST_FOR_LIMITS:
         with suppress(TooLargeError):
             return _Layout(model, x, _LEVEL)
-    layout = _Layout(model, x, None)
+    layout = _Layout(model, x, None, flags)
     notice(
         f"The workbook has no limits, which would make it very large. "
         f"--interval {_LEVEL} asks for them."
@@ -99,11 +100,11 @@ def _tidy(value: float, each: Input) -> float:
 class _Layout:
     """Columns of the Predict sheet after the inputs: the results, a note, and the working."""
 
-    def __init__(self, model: Model, x: Array, level: float | None) -> None:
+    def __init__(self, model: Model, x: Array, level: float | None, flags: bool = True) -> None:
         self.model, self.level = model, level
         d, k = len(model.inputs), model.function.n_outputs
         functions = [model.function, *([] if level is None else [model.limits(level)])]
-        if level is not None and model.support is not None:
+        if flags and model.support is not None:
             functions.append(model.support)
         self.n_results = (k if level is None else 3 * k) + (model.classes is not None) + 1
         self.plan = plan = Plan(d + self.n_results)
@@ -180,6 +181,12 @@ class _Layout:
         span = f"{xl_col_to_name(first)}#:{xl_col_to_name(first + scores.shape[1] - 1)}#"
         if interface.by_sign(self.model):
             index, chosen = f"IF(MAX({span})>=0,2,1)", (scores[:, 0] >= 0).astype(int)
+        elif (costs := interface.cost_factors(self.model)) is not None:
+            weighed = f"({span}*{self.plan.block('the cost of a miss', costs[None]).whole})"
+            # Within SUMPRODUCT, arrays need no special entry. The highest rank is the first label.
+            ranks = self.plan.block("ranks of the labels", np.arange(len(costs), 0.0, -1)[None])
+            first_best = f"SUMPRODUCT(MAX(({weighed}=MAX({weighed}))*{ranks.whole}))"
+            index, chosen = f"{len(costs) + 1}-{first_best}", picked(scores, self.model.rule)
         else:
             index, chosen = f"MATCH(MAX({span}),{span},0)", scores.argmax(axis=1)
         return Column(self.model.targets[0], f"INDEX({block.whole},{index})", labels[chosen])
@@ -268,6 +275,7 @@ def _about(model: Model, level: float | None, n_rows: int) -> list[list[Any]]:
         "#N/A means that the model can't take an input. The note column says which.",
         interface.gap_rule(model, "an empty cell"),
         *([] if level is None else [interface.interval_rule(level)]),
+        *([] if model.rule is None else [rule_text(model.classes, model.rule)]),
         *([interface.HOLDS_ROWS] if model.holds_rows else []),
     ]
     rows: list[list[Any]] = [*([line] for line in lines), *_assessment(model), []]

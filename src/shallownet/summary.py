@@ -183,7 +183,7 @@ class Summary:
         if figures is not None and any(figures.missed):
             j = _by_recall(figures)[0]
             sentences.append(
-                f"The class that it misses most is {_labels(model)[j]!r}: "
+                f"The class that it misses most is {class_labels(model)[j]!r}: "
                 f"{figures.missed[j]:,} of {counted(figures.rows[j], 'row')}."
             )
         return " ".join(sentences)
@@ -265,7 +265,7 @@ class Summary:
         return self.model.rule and self.claim.classes
 
     def _constant(self, figures: ClassFigures) -> str:
-        return f"always predicting {_labels(self.model)[figures.constant_class]!r}"
+        return f"always predicting {class_labels(self.model)[figures.constant_class]!r}"
 
     @property
     def _classify(self) -> bool:
@@ -289,7 +289,7 @@ def class_table(
     model: Model, figures: ClassFigures, claimed: ClassFigures | None = None
 ) -> TextTable:
     """A row for each class, with what was `claimed` beside its recall and precision."""
-    columns = {"class": _labels(model), "rows": [f"{count:,}" for count in figures.rows]}
+    columns = {"class": class_labels(model), "rows": [f"{count:,}" for count in figures.rows]}
     for name in "recall", "precision":
         columns[name] = list(map(percent, getattr(figures, name)))
         if claimed is not None:
@@ -312,7 +312,7 @@ def class_document(model: Model, figures: ClassFigures) -> dict[str, Any]:
         "auc": figures.auc,
         "by_class": {
             label: dict(zip(names, values, strict=True))
-            for label, *values in zip(_labels(model), *by_class, strict=True)
+            for label, *values in zip(class_labels(model), *by_class, strict=True)
         },
         "rule": rule and {rule.option: rule.given, "text": rule_text(model.classes, rule)},
         "cost": rule and figures.cost,
@@ -320,7 +320,7 @@ def class_document(model: Model, figures: ClassFigures) -> dict[str, Any]:
     }
 
 
-def _labels(model: Model) -> list[str]:
+def class_labels(model: Model) -> list[str]:
     return [category_text(label) for label in np.asarray(model.classes).tolist()]
 
 

@@ -16,7 +16,7 @@ from shallownet.fitting.monitor import Deadline
 from shallownet.selection import policy
 from shallownet.selection.candidates import RaceRules
 from shallownet.selection.policy import ABL
-from shallownet.selection.scoring import Scorer
+from shallownet.selection.scoring import Scorer, evenness
 from shallownet.validation import plan
 from shallownet.validation.cross_validation import FoldFit, Learner, Trial, cross_validate
 
@@ -84,11 +84,12 @@ class Race:
         return min(scorer.loss(entry.outputs(scorer.n_folds)) for entry in entries)
 
     def folds_for(self, enough: int) -> int:
-        """How many folds it takes to hold out so many rows. A series needs all its stretches."""
+        """How many folds it takes to hold out so many rows, or more where a class is rare. A
+        series needs all its stretches."""
         if self.table.data.order is not None:
             return len(self.folds)
         sizes = np.cumsum([len(np.unique(self.unit[test])) for _, test in self.folds])
-        return min(int(np.searchsorted(sizes, enough)) + 1, len(self.folds))
+        return min(int(np.searchsorted(sizes, enough / evenness(self.table))) + 1, len(self.folds))
 
     def run(self, entries: list[Entry], n_folds: int, deadline: Deadline) -> None:
         """Bring these entries, and all who are running, up to the first `n_folds` folds.

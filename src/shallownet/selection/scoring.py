@@ -24,7 +24,9 @@ class Scorer:
         self.n_units = len(np.unique(self.unit))
         self._classify = table.classify
         spread = (table.data.y - table.data.y[0]).std(axis=0)
-        self.scale = 1.0 if table.classify else np.where(spread > 0, spread, 1.0) * spread.size**0.5
+        self.scale = np.where(spread > 0, spread, 1.0) * spread.size**0.5
+        if table.classify:
+            self.scale = evenness(table) ** 0.5
 
     @cached_property
     def parts(self) -> Array:
@@ -75,6 +77,15 @@ class Scorer:
         mean = float(self.shares @ values)
         by_unit = np.bincount(self.unit, self.shares * (values - mean))
         return mean, float(np.hypot.reduce(by_unit))
+
+
+def evenness(table: CodedTable) -> float:
+    """What a row tells, beside one of two equally common classes. With 1% of rows in one of two
+    classes it is 0.04, and any model's Brier score is as much smaller. For a quantity it is 1."""
+    if not table.classify:
+        return 1.0
+    shares = np.average(table.data.y, axis=0, weights=table.data.weights)
+    return float(np.clip(2 * (1 - shares @ shares), 1 / len(table), 1.0))
 
 
 def _least_error(products: Array, pull: float) -> Array:

@@ -5,15 +5,17 @@ from typing import Any
 
 import pandas as pd
 
-from shallownet.functions import Model
+from shallownet.functions import Assessment, Model
+from shallownet.functions.classes import ClassFigures, class_of_interest, rule_text
+from shallownet.summary import class_document, class_labels, class_table, percent
 from shallownet.tables.cells import counted
 from shallownet.workflow import wording
+from shallownet.workflow.class_faults import SURE, TOLERANCE, class_faults
 from shallownet.workflow.prediction import FLAGS
 
-_TOLERANCE = 1.25  # a claimed error is itself an estimate, good to about this factor
-_SURE = 2.5  # standard errors, beyond which chance is no explanation
 _BIAS_SHARE = 0.25  # a smaller share of the RMSE adds at most 3% to it
 _COVERAGE_SLACK = 0.02
+_MOST_PARTS_TOLD = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,8 +37,12 @@ class Evaluation:
         by_name: what the rows were divided by.
         by: the figures above for each part, as a DataFrame.
         confusion: for classes, counts of rows by actual (down) and predicted (across) class.
-        calibration: for bands of `confidence` in the predicted class, the `accuracy` and `rows`.
+        calibration: for bands of `confidence` in the likeliest class, the `accuracy` and `rows`.
         notes: what was decided on the way.
+        weighted: whether the rows count by their weights.
+        classes: each class's `recall` and `precision`, the `auc` and the `cost`.
+        cost_stderr: the standard error of that cost.
+        classes_by_part: `classes` for each part.
     """
 
     model: Model
@@ -55,15 +61,29 @@ class Evaluation:
     confusion: pd.DataFrame | None = None
     calibration: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
+    weighted: bool = False
+    classes: ClassFigures | None = None
+    cost_stderr: float | None = None
+    classes_by_part: dict[str, ClassFigures] = field(default_factory=dict)
 
     @property
     def metric(self) -> str:
         return "rmse" if self.model.classes is None else "error_rate"
 
     @property
+    def claim(self) -> Assessment | None:
+        """What the fit measured in the same way as this: with its weights, or without."""
+        claim = self.model.assessment
+        if claim is None or self.weighted:
+            return claim
+        # A file of an earlier format tells its weights only in its recipe.
+        is_weighted = claim.weighted or "weights" in (self.model.recipe or {})
+        return claim.unweighted if is_weighted else claim
+
+    @property
     def claimed_error(self) -> float | None:
         """The held-out error of the fit."""
-        return self.model.assessment.error if self.model.assessment else None
+        return self.claim.error if self.claim else None
 
     @property
     def findings(self) -> list[str]:
@@ -73,24 +93,36 @@ class Evaluation:
             for (name, figures), claimed in zip(self.by_target.items(), self._claims, strict=False)
             for sentence in self._faults(figures, claimed)
         ]
+        found += self._class_faults()
         if found:
             return [*found, "If such rows are what the model will meet, refit it with them."]
+        if self.claim is None and self.model.assessment is not None:
+            return ["The fit's error is weighted and this one is not, so they can't be compared."]
         if self.claimed_error is None:
             return ["The model file holds no error to compare with."]
-        if self.error > _TOLERANCE * self.claimed_error:
+        if self.error > TOLERANCE * self.claimed_error:
             return ["The error is above the claim, but chance could explain that on these rows."]
         return ["The model does as well here as its fit claimed."]
 
     def to_dict(self) -> dict[str, Any]:
         """What `shallownet evaluate --json` prints."""
         claim, confusion = self.model.assessment, self.confusion
-        document = {name: value for name, value in vars(self).items() if name != "model"} | {
+        hidden = "model", "classes", "classes_by_part"
+        document = {name: value for name, value in vars(self).items() if name not in hidden} | {
+            "by_target": {
+                target: {name: value for name, value in figures.items() if name not in hidden}
+                for target, figures in self.by_target.items()
+            },
             "metric": self.metric,
             "claimed_error": self.claimed_error,
             "claimed_for": claim and claim.question,
             "confusion": None if confusion is None else confusion.to_dict("index"),
             "findings": self.findings,
         }
+        if self.classes is not None:
+            claimed = self._claimed_classes
+            document |= class_document(self.model, self.classes)
+            document["claimed_classes"] = claimed and class_document(self.model, claimed)
         return dict(wording.plain(document))
 
     def text(self) -> str:
@@ -102,6 +134,10 @@ class Evaluation:
         if self.flagged:
             reasons = [f"{FLAGS[key]}: {count:,}" for key, count in self.flags.items() if count]
             parts.append(f"Flagged: {counted(self.flagged, 'row')} ({'; '.join(reasons)})")
+        if self.classes is not None:
+            parts.append(class_table(self.model, self.classes, self._claimed_classes).text())
+        if self.model.rule is not None:
+            parts.append(wording.wrapped(rule_text(self.model.classes, self.model.rule)))
         if self.confusion is not None:
             rows = [list(map(str, row)) for row in self.confusion.itertuples()]
             parts.append(wording.table_text(["actual \\ predicted", *self.confusion], rows, False))
@@ -121,8 +157,52 @@ class Evaluation:
 
     @property
     def _claims(self) -> tuple[float | None, ...]:
-        claim, count = self.model.assessment, len(self.by_target)
+        claim, count = self.claim, len(self.by_target)
         return claim.errors if claim and len(claim.errors) == count else (None,) * count
+
+    @property
+    def _claimed_classes(self) -> ClassFigures | None:
+        return self.claim and self.claim.classes
+
+    def _class_cells(self, figures: ClassFigures | None) -> dict[str, str]:
+        cells = {}
+        if figures is not None and self.model.rule is not None:
+            cells["cost"] = wording.figure(figures.cost)
+            cells["best constant cost"] = wording.figure(figures.constant_cost)
+        if figures is not None and self.model.probabilities:
+            cells["AUC"] = "–" if figures.auc is None else f"{figures.auc:.3f}"
+        return cells
+
+    def _part_cells(self, part: str) -> dict[str, str]:
+        """A part's figures, with the recall and precision of the class that matters most."""
+        if self.classes is None:
+            return {}
+        figures, labels = self.classes_by_part[part], class_labels(self.model)
+        j = class_of_interest(self.model.classes, self.model.rule, self.classes.rows)
+        cells = self._class_cells(figures)
+        cells.pop("best constant cost", None)
+        return cells | {
+            f"missed {labels[j]}": f"{figures.missed[j]:,} of {figures.rows[j]:,}",
+            "recall": percent(figures.recall[j]),
+            "precision": percent(figures.precision[j]),
+        }
+
+    def _class_faults(self) -> list[str]:
+        found, claimed = self.classes, self._claimed_classes
+        if found is None or claimed is None:
+            return []
+        labels = class_labels(self.model)
+        faults = class_faults(labels, found, claimed)
+        least = found.cost - SURE * (self.cost_stderr or 0.0)
+        if self.model.rule is not None and self.rows > 2 and least > TOLERANCE * claimed.cost > 0:
+            faults.insert(0, f"The cost is {found.cost / claimed.cost:.3g} times the claim.")
+        parts = self.classes_by_part
+        worse = [part for part in parts if class_faults(labels, parts[part], claimed, len(parts))]
+        if worse:
+            listed = ", ".join(worse[:_MOST_PARTS_TOLD])
+            more = " and others" if len(worse) > _MOST_PARTS_TOLD else ""
+            faults.append(f"By {self.by_name}, it does worse than claimed in {listed}{more}.")
+        return faults
 
     def _cells(self, figures: Any) -> dict[str, str]:
         cells = {wording.METRICS[self.metric]: wording.figure(figures["error"], self.metric)}
@@ -139,6 +219,9 @@ class Evaluation:
             prefix = f"{name}: " * (len(self.by_target) > 1)
             cells = zip(self._cells(figures).items(), claims, strict=False)
             rows += [(prefix + label, value, claim) for (label, value), claim in cells]
+        claims_of_classes = self._class_cells(self._claimed_classes)
+        for label, value in self._class_cells(self.classes).items():
+            rows.append((label, value, claims_of_classes.get(label, "")))
         return wording.table_text(["", "measured", "claimed"], rows, False)
 
     def _parts_table(self, by: pd.DataFrame) -> str:
@@ -147,7 +230,8 @@ class Evaluation:
                 str(self.by_name): row["part"],
                 **({"target": row["target"]} if "target" in row else {}),
             }
-            | {"rows ": f"{row['rows']:,}", **self._cells(row), "flagged ": f"{row['flagged']:,}"}
+            | {"rows ": f"{row['rows']:,}", **self._cells(row), **self._part_cells(row["part"])}
+            | {"flagged ": f"{row['flagged']:,}"}
             for row in by.to_dict("records")
         ]
         heading = [name.strip() for name in rows[0]]
@@ -158,14 +242,14 @@ class Evaluation:
         faults = []
         if self.rows < 3:  # too few for a standard error
             return []
-        if claimed is not None and error - _SURE * figures["error_stderr"] > _TOLERANCE * claimed:
+        if claimed is not None and error - SURE * figures["error_stderr"] > TOLERANCE * claimed:
             size = f"{error / claimed:.3g} times" if claimed else "above"
             faults.append(f"The error is {size} what the fit claimed.")
-        if bias and abs(bias) > max(_SURE * figures["bias_stderr"], _BIAS_SHARE * error):
+        if bias and abs(bias) > max(SURE * figures["bias_stderr"], _BIAS_SHARE * error):
             side = "high" if bias > 0 else "low"
             faults.append(f"Predictions are too {side} by {abs(bias):.3g} on average.")
         if coverage is not None and (level := self.level) is not None:
-            chance = _SURE * (level * (1 - level) / self.rows) ** 0.5
+            chance = SURE * (level * (1 - level) / self.rows) ** 0.5
             if coverage < level - _COVERAGE_SLACK - chance:
                 faults.append(
                     f"The {100 * level:g}% intervals hold only {coverage:.0%} of the rows."

@@ -1,21 +1,26 @@
 """Holding a model against a table whose answers are known, beside what its fit claimed."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from shallownet.errors import InputError, notice, notices_to
 from shallownet.functions import Model
+from shallownet.functions.classes import ClassFigures
 from shallownet.functions.inputs import Input, category_text, require_finite
+from shallownet.summary import class_labels
 from shallownet.tables.cells import counted
 from shallownet.tables.names import categories_named, columns_named, find_column
 from shallownet.tables.source import read_for_model
 from shallownet.workflow.evaluated import Evaluation
 from shallownet.workflow.matching import matched
 from shallownet.workflow.periods import parts_of
-from shallownet.workflow.prediction import Rows
+from shallownet.workflow.prediction import Rows, probability_columns
 from shallownet.workflow.reading import check_reading, model_from, weights_of
+
+if TYPE_CHECKING:
+    from shallownet.validation.classes import ClassRows
 
 # Bands of confidence in the predicted class, finer where most predictions fall.
 _CONFIDENCE = (0.0, 0.6, 0.7, 0.8, 0.9, 0.97, 1.0)
@@ -25,6 +30,8 @@ def evaluate(
     model: Any, data: Any, by: str | None = None, *, interval: float | None = None, **reading: Any
 ) -> Evaluation:
     """Measure a model's error, bias and interval coverage on a table that has its targets.
+
+    For a classifier: each class's recall and precision, the AUC, and under a rule the cost.
 
     Args:
         model: a Study, a Model, a fitted estimator or the path of a model file.
@@ -57,7 +64,8 @@ def _evaluated(
         level = 0.95
     rows = Rows.of(model, table)
     actual = pd.DataFrame({name.strip(): _actual(model, table, name) for name in model.targets})
-    predicted, weights = rows.predictions(level), _weights(model, table)
+    predicted, given = rows.predictions(level), _weights(model, table)
+    weights = pd.Series(1.0, table.index) if given is None else given
     answers = predicted.iloc[:, : len(model.targets)].replace([np.inf, -np.inf], np.nan)
     used = pd.Series(True, table.index)
     for wanted, cause in [
@@ -72,7 +80,8 @@ def _evaluated(
         used &= wanted
     flags = pd.DataFrame({key: marked.any(axis=1) for key, marked in rows.reasons.items()})
     parts = None if by is None else parts_of(table, by)[used]
-    return scored(model, actual[used], predicted[used], level, parts, weights[used], flags[used])
+    kept = None if given is None else given[used]
+    return scored(model, actual[used], predicted[used], level, parts, kept, flags[used])
 
 
 def scored(
@@ -92,17 +101,20 @@ def scored(
         predicted: TARGET_predicted, and with a `level` also TARGET_lower and TARGET_upper.
         level: that of the limits.
         parts: the part that each row belongs to, as `periods.parts_of` gives it.
-        weights: how much each row counts.
+        weights: how much each row counts, as in the fit. Without them, the claim is unweighted.
         flags: a column for each reason for a flag.
     """
+    weighted = weights is not None
     weights = pd.Series(1.0, actual.index) if weights is None else weights
     flags = pd.DataFrame(index=actual.index) if flags is None else flags
     classify = model.classes is not None
+    class_rows = _class_rows(model, actual.iloc[:, 0], predicted, weights) if classify else None
     by_target = {}
     for name, values in actual.items():
         guess = predicted[f"{name}_predicted"]
-        if classify:
-            by_target[name] = pd.DataFrame({"loss": guess.map(category_text) != values})
+        if class_rows is not None:
+            wrong = guess.map(category_text) != values
+            by_target[name] = pd.DataFrame({"loss": wrong, "cost": class_rows.costs(model.rule)})
             continue
         by_target[name] = pd.DataFrame({"loss": (guess - values) ** 2, "bias": guess - values})
         if level is not None:
@@ -116,7 +128,7 @@ def scored(
         stderr = np.sqrt((each.sub(mean).mul(share, axis=0) ** 2).sum())
         error = mean["loss"] if classify else mean["loss"] ** 0.5
         signed = len(names) == 1 and not classify  # biases in different units have no mean
-        return {
+        found = {
             "rows": len(each),
             "error": error,
             "error_stderr": stderr["loss"] / (1 if classify or not error else 2 * error),
@@ -125,8 +137,12 @@ def scored(
             "coverage": each["coverage"].mean() if "coverage" in each else None,
             "flagged": int(flags.loc[rows].any(axis=1).sum()),
         }
+        if class_rows is not None:
+            found["classes"] = class_rows[actual.index.get_indexer(rows)].figures(model.rule)
+            found["cost_stderr"] = stderr["cost"]
+        return found
 
-    names, table = list(actual), None
+    names, table, by_part = list(actual), None, {}
     if parts is not None:
         table = pd.DataFrame(
             {"part": str(part), **({"target": name} if len(names) > 1 else {})}
@@ -134,23 +150,50 @@ def scored(
             for part, rows in parts.groupby(parts, observed=True)
             for name in names
         )
+        if classify:
+            by_part = dict(zip(table["part"], table.pop("classes"), strict=True))
+            columns = pd.DataFrame(_class_columns(model, own) for own in by_part.values())
+            table = pd.concat([table, columns], axis=1)
+    whole = figures(names, actual.index)
     return Evaluation(
         model,
-        **figures(names, actual.index),
+        **whole,
         level=level,
         flags={key: int(count) for key, count in flags.sum().items()},
-        by_target={name: figures([name], actual.index) for name in names},
+        by_target={n: whole if len(names) == 1 else figures([n], actual.index) for n in names},
         by_name=None if parts is None else str(parts.name),
         by=table,
+        weighted=weighted,
+        classes_by_part=by_part,
         **(_classes(model, actual.iloc[:, 0], predicted, weights) if classify else {}),
     )
+
+
+def _class_rows(
+    model: Model, actual: pd.Series, predicted: pd.DataFrame, weights: pd.Series
+) -> "ClassRows":
+    from shallownet.validation.classes import ClassRows  # which loads scikit-learn
+
+    labels = pd.Index(class_labels(model))
+    if model.probabilities:
+        outputs = predicted[probability_columns(model)].to_numpy(float)
+    else:
+        outputs = np.eye(len(labels))[labels.get_indexer(predicted.iloc[:, 0].map(category_text))]
+    return ClassRows(outputs, labels.get_indexer(actual), weights.to_numpy(), model.probabilities)
+
+
+def _class_columns(model: Model, figures: ClassFigures) -> dict[str, float | None]:
+    columns: dict[str, float | None] = {"cost": figures.cost, "auc": figures.auc}
+    for j, label in enumerate(class_labels(model)):
+        columns |= {f"recall_{label}": figures.recall[j], f"precision_{label}": figures.precision[j]}
+    return columns
 
 
 def _classes(
     model: Model, actual: pd.Series, predicted: pd.DataFrame, weights: pd.Series
 ) -> dict[str, Any]:
     """The confusion matrix, and how often the model is right at each level of confidence."""
-    labels = [category_text(label) for label in np.asarray(model.classes).tolist()]
+    labels = class_labels(model)
     guess = predicted.iloc[:, 0].map(category_text)
     if unseen := sorted(set(actual) - set(labels)):
         notice(f"The model doesn't know the class {', '.join(map(repr, unseen[:8]))}.")
@@ -158,7 +201,8 @@ def _classes(
     found = {"confusion": confusion.reindex(index=labels + unseen, columns=labels, fill_value=0)}
     if model.probabilities:
         sure = predicted.iloc[:, 1:].max(axis=1).astype(float).clip(upper=1)
-        terms = pd.DataFrame({"confidence": sure, "accuracy": guess == actual, "mass": 1})
+        likeliest = np.array(labels)[predicted.iloc[:, 1:].to_numpy(float).argmax(axis=1)]
+        terms = pd.DataFrame({"confidence": sure, "accuracy": actual == likeliest, "mass": 1})
         bands = terms.astype(float).mul(weights, axis=0).assign(rows=1)
         sums = bands.groupby(pd.cut(sure, _CONFIDENCE), observed=True).sum()
         means = sums[["confidence", "accuracy"]].div(sums["mass"], axis=0)
@@ -173,17 +217,20 @@ def _actual(model: Model, table: pd.DataFrame, target: str) -> Any:
         values = Input(target).numbers(column)
         require_finite(values[:, None], [target], allow_missing=True)
         return values
-    labels = [category_text(label) for label in model.classes.tolist()]
+    labels = class_labels(model)
     texts = column.astype(object).map(category_text, na_action="ignore")
     return texts.map({t: [*categories_named(t, labels), t][0] for t in texts.dropna().unique()})
 
 
-def _weights(model: Model, table: pd.DataFrame) -> pd.Series:
+def _weights(model: Model, table: pd.DataFrame) -> pd.Series | None:
     """As in the fit, so that the errors can be compared."""
     name = (model.recipe or {}).get("weights")
     if isinstance(name, str) and (found := columns_named(name, table.columns)):
         notice(f"Errors are weighted by {found[0]!r}, as they were in the fit.")
         return weights_of(table[found[0]])
     if isinstance(name, str):
-        notice(f"The fit's error was weighted by {name!r}, which this table lacks.")
-    return pd.Series(1.0, table.index)
+        text = f"The fit's error was weighted by {name!r}, which this table lacks."
+        if model.assessment is not None and model.assessment.unweighted is not None:
+            text += " So the claims here are the fit's with every row counting alike."
+        notice(text)
+    return None

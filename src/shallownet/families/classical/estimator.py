@@ -26,7 +26,7 @@ from shallownet.formats.scikit import from_sklearn
 from shallownet.functions import Activation, Affine, Function, Softmax
 from shallownet.functions.combinators import joined
 from shallownet.validation.plan import parts
-from shallownet.validation.probabilities import sharpness
+from shallownet.validation.probabilities import platt_scaling
 
 _TUNING_ROWS = 1500
 _HELD_OUT_ROWS = 300
@@ -101,7 +101,8 @@ class _Tuned(Estimator):
         description = f"{name}{kernel} on standardized data{chosen}"
         if is_classifier(self):
             k = function.n_outputs
-            sharpen = Affine(sharpness(outputs, held) * np.eye(k), np.zeros(k))
+            factor, offsets = platt_scaling(outputs, held)
+            sharpen = Affine(factor * np.eye(k), offsets)
             function = function.then(sharpen, Softmax())
         model = schema.model(scaling.wrap(function), description, probabilities=is_classifier(self))
         has_support_vectors = getattr(self.estimator, "kernel", "linear") != "linear"
@@ -143,7 +144,8 @@ class _Tuned(Estimator):
                 )
                 guess = outputs
                 if is_classifier(self):
-                    guess = Softmax().forward(sharpness(outputs, held) * outputs)
+                    factor, offsets = platt_scaling(outputs, held)
+                    guess = Softmax().forward(factor * outputs + offsets)
                 tried[rungs] = float(held.weights @ ((guess - held.y) ** 2).sum(axis=1)), outputs
             return tried[rungs][0]
 

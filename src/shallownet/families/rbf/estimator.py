@@ -287,8 +287,8 @@ class RBFRegressor(Regressor, _RBF):
 class RBFClassifier(ProbabilisticClassifier, _RBF):
     """An RBF network fitted to class indicators, then a softmax that gives probabilities.
 
-    The softmax's sharpness is fitted to leave-one-out outputs. Settings and attributes are those
-    of `RBFRegressor`, with errors measured on the indicators and without `loo_rmse_`.
+    The softmax's sharpness and offsets are fitted to leave-one-out outputs. Settings and
+    attributes are those of `RBFRegressor`, with errors measured on the indicators and without `loo_rmse_`.
 
     Attributes:
         coef_: (classes, K) weights of the softmax's inputs.
@@ -305,9 +305,9 @@ class RBFClassifier(ProbabilisticClassifier, _RBF):
         result = self._search(rows, schema, self._started())
         network, shares = result.network, result.targets.mean
         self._check_goal(network.mse)
-        sharpness = network.sharpness(result.sample)
+        sharpness, offsets = network.platt_scaling(result.sample)
         self.coef_ = sharpness * network.solution.weights.T
-        self.intercept_ = sharpness * (network.solution.bias + shares)
+        self.intercept_ = sharpness * (network.solution.bias + shares) + offsets
         function = network.basis.features.then(Affine(self.coef_.T, self.intercept_), Softmax())
         quality = [
             f"{len(shares)} classes, leave-one-out Brier score {network.left_out_mse.sum():.4g}"

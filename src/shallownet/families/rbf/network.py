@@ -16,7 +16,7 @@ from shallownet.functions import (
 )
 from shallownet.solvers.cholesky import cholesky, inverse_factor
 from shallownet.solvers.ridge import RidgePath, Solution
-from shallownet.validation.probabilities import sharpness
+from shallownet.validation.probabilities import platt_scaling
 
 #: Weights this large, for targets of spread 1, cancel with a rounding error of about 1e-10.
 MAX_WEIGHT_NORM = 3e5
@@ -68,9 +68,9 @@ class Network:
         weights = self.solution.weights
         return bool(np.linalg.norm(weights) > 1.01 * MAX_WEIGHT_NORM * np.sqrt(weights.shape[1]))
 
-    def sharpness(self, data: Dataset) -> float:
-        """The factor t for which softmax(t·outputs) best predicts each left-out row's class."""
-        return sharpness(data.y - self._left_out_residuals(data), data)
+    def platt_scaling(self, data: Dataset) -> tuple[float, Array]:
+        """The t and b for which softmax(t·outputs + b) best predicts each left-out row's class."""
+        return platt_scaling(data.y - self._left_out_residuals(data), data)
 
     def rough_intervals(self, data: Dataset, spread: Array) -> tuple[Uncertainty, Array, Array]:
         """For targets of this spread, with the rows' leave-one-out residuals and leverages."""

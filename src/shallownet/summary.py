@@ -340,6 +340,8 @@ def leaderboard_table(board: pd.DataFrame | None, classify: bool) -> TextTable |
         return None
     metric = "error_rate" if classify else "rmse"
     board = board[sorted(board, key=lambda name: name != "target")].copy()
+    if "log_loss" in board:
+        board.insert(1, "log_loss", board.pop("log_loss"))
     if "weight" in board:
         share = board.pop("weight").map("{:.0%} of the blend".format)
         board["status"] = board["status"].mask(board["status"] == "in the blend", share)

@@ -26,7 +26,7 @@ def _decide(options: argparse.Namespace) -> None:
     from shallownet.functions.classes import rule_text
     from shallownet.summary import Summary
 
-    model = sn.decide(options.model, **given_options(options))
+    model = sn.decide(options.model, **given_options(options, CLASSES))
     if options.out is not None:
         sn.save(model, options.out, overwrite=options.force)
     summary = Summary.of(model)

@@ -5,16 +5,13 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import shallownet as sn
 from shallownet.cli.console import note, reading_options, show, show_json
+from shallownet.cli.figures import check_figure_path, write_figure
 from shallownet.errors import InputError, notices_to
-from shallownet.files import atomic_writer, check_distinct, check_output, starts_with
-
-_FIGURE_MARK = "drawn by shallownet"
-_FIGURE_TAGS = {".png": "Software", ".svg": "Creator", ".pdf": "Creator"}
+from shallownet.files import check_distinct
 
 
 def design(options: Namespace) -> None:
@@ -199,10 +196,7 @@ def _check_files(
     if out:
         check_table_path(out, kind, is_earlier, options.force)
     if plot:
-        if Path(plot).suffix.lower() not in _FIGURE_TAGS:
-            raise InputError(f"Can't write {plot}. End its name with .png, .svg or .pdf.")
-        mark = _FIGURE_MARK.encode()
-        check_output(plot, "figure", lambda file: starts_with(file, mark, 1 << 22), options.force)
+        check_figure_path(plot, options.force)
 
 
 def _write(table: Any, path: str | None) -> None:
@@ -228,9 +222,7 @@ def _draw(path: str | None, kind: str, result: Any, targets: Sequence[str] = ())
     figure = Figure(figsize=(1.5 + 3.5 * across, 3.4 * down), layout="constrained")
     for i, named in enumerate([[each] for each in targets] or [[]]):
         getattr(plots, kind)(result, *named, ax=figure.add_subplot(down, across, i + 1))
-    suffix = Path(path).suffix.lower()
-    with atomic_writer(path) as file:
-        figure.savefig(file, format=suffix[1:], metadata={_FIGURE_TAGS[suffix]: _FIGURE_MARK})
+    write_figure(figure, path)
 
 
 def _show(options: Namespace, text: str, document: dict[str, Any]) -> None:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from shallownet.arrays import Array
-from shallownet.errors import InputError
+from shallownet.errors import InputError, did_you_mean
+from shallownet.functions.inputs import category_text
+from shallownet.tables.names import categories_named
 
 #: The options that give a rule.
 COSTS, THRESHOLD, RECALL = RULE_OPTIONS = "costs", "threshold", "recall"
@@ -43,6 +45,17 @@ class DecisionRule:
 def picked(outputs: Array, rule: DecisionRule | None) -> Array:
     """(n,) the position of each row's predicted class. Of equals, the first wins."""
     return np.asarray((outputs if rule is None else outputs * rule.costs).argmax(axis=1))
+
+
+def position_of_class(name: Any, classes: Array, where: str) -> int:
+    """Of the class that a user means. `where` is the option that names it."""
+    labels, text = [category_text(label) for label in classes.tolist()], category_text(name)
+    found = [text] if text in labels else categories_named(text, labels)
+    if not found and text.endswith(".0"):
+        found = categories_named(text.removesuffix(".0"), labels)
+    if len(found) != 1:
+        raise InputError(f"{where} names {text!r}, which is no class. {did_you_mean(text, labels)}")
+    return labels.index(found[0])
 
 
 def class_of_interest(labels: Any, rule: DecisionRule | None, sizes: Any = None) -> int:

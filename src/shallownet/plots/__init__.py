@@ -2,7 +2,9 @@
 
 from shallownet.plots.classes import confusion_matrix, decision_regions
 from shallownet.plots.curves import bias_variance, complexity_curve, importance, learning_curve
+from shallownet.plots.decisions import cost_curve, precision_recall, reliability, roc
 from shallownet.plots.regression import fit, predicted_vs_actual, residuals
+from shallownet.plots.shares import waterfall
 from shallownet.plots.training import error_surface, history
 from shallownet.plots.weights import network, weight_images
 
@@ -10,6 +12,7 @@ __all__ = [
     "bias_variance",
     "complexity_curve",
     "confusion_matrix",
+    "cost_curve",
     "decision_regions",
     "error_surface",
     "fit",
@@ -17,7 +20,11 @@ __all__ = [
     "importance",
     "learning_curve",
     "network",
+    "precision_recall",
     "predicted_vs_actual",
+    "reliability",
     "residuals",
+    "roc",
+    "waterfall",
     "weight_images",
 ]

@@ -51,6 +51,7 @@ def suitable(findings: Findings, rises: pd.DataFrame | None) -> Iterator[Choice]
             regions = partial(plots.decision_regions, _with_units(findings), x, y)
             yield "The class chosen at each point.", regions
         yield f"Classes of {rows}.", partial(plots.confusion_matrix, actual, predicted)
+        yield from _of_probabilities(findings, rows)
     else:
         if numeric and len(model.inputs) == len(model.targets) == 1:
             curve = partial(plots.fit, _with_units(findings), x, y)
@@ -78,12 +79,39 @@ def suitable(findings: Findings, rises: pd.DataFrame | None) -> Iterator[Choice]
     for k, name in enumerate(model.targets[:_MAX_TARGETS] if rises is not None else ()):
         rise = rises[k].rename(index=lambda j: model.inputs[j].name)  # type: ignore[index]
         measure = labelled(f"rise in {error_name(findings.classify)}", findings.units[k])
+        if findings.is_about_a_risk:
+            measure = "rise in the probability's RMSE"
         yield (
             f"How much {name} relies on each input, measured on training rows.",
             partial(plots.importance, rise.rename(measure)),
         )
     if findings.history and len(findings.history.get("loss", ())) > 1:
         yield "The loss during training.", partial(plots.history, findings.history)
+
+
+def _of_probabilities(findings: Findings, rows: str) -> Iterator[Choice]:
+    model, actual = findings.model, findings.outcomes[0][:, 0]
+    if model.classes is None or findings.probabilities is None or len(np.unique(actual)) < 2:
+        return
+    weights, are_two = findings.scored_weights, len(model.classes) == 2
+    given = actual, findings.probabilities, model.classes
+    settings = {
+        "of": model.classes[findings.class_of_interest] if are_two else None,
+        "sample_weight": weights if np.ptp(weights) else None,
+    }
+    captions = {
+        plots.roc: f"ROC curve of {rows}: finding more takes more false alarms.",
+        plots.precision_recall: "The share of alarms that are right, for each recall.",
+        plots.reliability: "Probabilities that can be taken at their word lie near the line.",
+    }
+    for draw, caption in captions.items():
+        yield caption, partial(draw, *given, **settings)
+    if are_two:
+        costs = model.rule and dict(zip(model.classes.tolist(), model.rule.costs, strict=True))
+        caption = f"What {rows} would cost at each threshold."
+        if costs is None:
+            caption += " Without --cost, each mistake costs 1."
+        yield caption, partial(plots.cost_curve, *given, costs=costs, **settings)
 
 
 def _marking(draw: Callable[..., Axes], x: Array, y: Array) -> Callable[..., Axes]:

@@ -15,9 +15,12 @@ from shallownet.diagnostics.samples import checked, checked_held_out, coded_tabl
 from shallownet.families.table.estimator import lenient
 from shallownet.fitting.checks import check_weights
 from shallownet.functions import Model, as_model
+from shallownet.functions.classes import class_of_interest
+from shallownet.plots.decisions import SMALL_RISK
 from shallownet.plots.style import shown_rows
 from shallownet.summary import Score, Summary, Undoable, cell, figure
 from shallownet.tables.units import labelled
+from shallownet.validation.classes import ClassRows
 from shallownet.validation.verdict import assess
 
 
@@ -111,6 +114,8 @@ class Findings:
             * np.ptp(data.y, axis=0).astype(bool)[: len(table.targets)],
             weighted=bool(np.ptp(data.weights)),
         )
+        if self.model.classes is not None:
+            claim = replace(claim, classes=self._class_rows.figures(self.model.rule))
         if self.validated:
             return Summary(self.model, claim, self.decisions)
         label = "not validated" if self.parameters is None else "formula fit"
@@ -156,6 +161,31 @@ class Findings:
         return actual.reshape(len(actual), -1), predicted.reshape(len(actual), -1)
 
     @cached_property
+    def probabilities(self) -> Array | None:
+        """(m, classes) for the rows of `outcomes`, if they are known."""
+        if self.validated or not (self.classify and self.model.probabilities):
+            return self.held_out_probabilities
+        return self.model.predict_proba(take(self.X, self.scored))
+
+    @property
+    def scored_weights(self) -> Array:
+        return np.asarray(self.sample_weight[self.scored])
+
+    @property
+    def class_of_interest(self) -> int:
+        sizes = (self.y[:, None] == self.model.classes).sum(axis=0)
+        return class_of_interest(self.model.classes, self.model.rule, sizes)
+
+    @property
+    def is_about_a_risk(self) -> bool:
+        """Whether one class is so rare, or so costly, that the error rate says little."""
+        model = self.model
+        if model.classes is None or not model.probabilities or len(model.classes) != 2:
+            return False
+        share = np.mean(self.y == model.classes[self.class_of_interest])
+        return model.rule is not None or bool(share < SMALL_RISK)
+
+    @cached_property
     def sample(self) -> tuple[Array, Array]:
         """Some of the fitted rows as the model's function takes them, and their targets."""
         return self._coded(self._kept[shown_rows(len(self._kept))])
@@ -164,6 +194,14 @@ class Findings:
     def aside(self) -> tuple[Array, Array]:
         """The same for the rows that were set aside."""
         return self._coded(np.asarray(self.set_aside, dtype=int))
+
+    @property
+    def _class_rows(self) -> ClassRows:
+        actual, predicted = (labels == self.model.classes for labels in self.outcomes)
+        positions = np.where(actual.any(axis=1), actual.argmax(axis=1), -1)
+        if self.probabilities is None:
+            return ClassRows(1.0 * predicted, positions, self.scored_weights, False)
+        return ClassRows(self.probabilities, positions, self.scored_weights)
 
     @property
     def _kept(self) -> Array:

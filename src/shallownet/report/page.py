@@ -10,6 +10,7 @@ from shallownet.report.figures import pictures, suitable
 from shallownet.report.findings import Findings
 from shallownet.report.profiler import MAX_NUMBERS, profiler_data
 from shallownet.report.ranking import ranking
+from shallownet.report.threshold import threshold_data
 from shallownet.summary import MAX_TABLE_ROWS, TextTable, leaderboard_table
 
 
@@ -32,6 +33,7 @@ def write_report(path: PathLike, findings: Findings) -> None:
         leaderboard=leaderboard_table(findings.leaderboard, findings.classify),
         pictures=pictures(suitable(findings, rises)),
         views=view and [view],
+        threshold=threshold_data(findings),
     )
     with atomic_writer(path) as file:
         file.write(page)

@@ -15,6 +15,7 @@ from shallownet.tables.units import labelled
 #: About 8 MB of page, and as much as a browser redraws while a slider moves.
 MAX_NUMBERS = 400_000
 _LEVEL = 0.95
+_RARE = 0.4  # times an even share: 20% of the rows, for one of two classes
 _BULK = (0.1, 0.9)  # the scale spans these targets at least: with all, a long tail flattens curves
 
 
@@ -42,7 +43,16 @@ def profiler_data(
         "controls": controls(model, sample[0] if sample else None),
         "leading": [each.index.tolist() for each in ranked],
         "ranges": ranges,
+        "rare": _rare_classes(model, sample[0] if sample else model.examples),
     }
+
+
+def _rare_classes(model: Model, x: Array | None) -> list[int]:
+    """The positions of those whose probabilities are mostly small, from the rarest."""
+    if model.classes is None or not model.probabilities or x is None:
+        return []
+    shares = model.function(x).mean(axis=0)
+    return [int(j) for j in np.argsort(shares) if shares[j] < _RARE / len(shares)]
 
 
 def embedded(model: Model) -> dict[str, Any]:
@@ -60,6 +70,7 @@ def embedded(model: Model) -> dict[str, Any]:
         "missing": model.missing_codes,
         "classes": None if model.classes is None else [str(each) for each in model.classes],
         "probabilities": bool(model.probabilities),
+        "costs": model.rule and model.rule.costs,
         "uncertainty": limits and {"level": _LEVEL},
     }
 

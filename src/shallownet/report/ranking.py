@@ -1,36 +1,20 @@
 """Which inputs matter most, at a cost that doesn't grow with their number."""
 
-from dataclasses import fields, is_dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from shallownet.arrays import Array
 from shallownet.diagnostics.importance import input_importance, shares
-from shallownet.functions import Function, Input, Trees
+from shallownet.functions import Function, Input, Model, Select
+from shallownet.functions.size import work
 from shallownet.report.findings import Findings
 
 _MAX_INPUTS = 24
 _REPEATS = 3
 _SHORTLIST_ROWS = 100  # enough to tell a block that matters from one that doesn't
 _BUDGET = 5e8  # the model's work on a row, times the rows that it is asked for
-
-
-def size(part: Any) -> int:
-    """How many numbers a function, or a part of one, holds."""
-    if is_dataclass(part):
-        part = tuple(getattr(part, each.name) for each in fields(part))
-    return sum(map(size, part)) if isinstance(part, tuple) else int(np.size(part))
-
-
-def _work(part: Any) -> int:
-    """How many of a function's numbers one row meets. In a tree, that is only one path."""
-    if isinstance(part, Trees):
-        return int(len(part.roots) * np.log2(size(part) / len(part.roots))) + 1
-    if is_dataclass(part):
-        part = tuple(getattr(part, field.name) for field in fields(part))
-    return sum(map(_work, part)) if isinstance(part, tuple) else int(np.size(part))
 
 
 def ranking(findings: Findings) -> pd.DataFrame | None:
@@ -40,11 +24,15 @@ def ranking(findings: Findings) -> pd.DataFrame | None:
     """
     model, (x, y) = findings.model, findings.sample
     d = len(model.inputs)
-    affordable = int(_BUDGET / (_work(model.function) * _REPEATS * min(d, _MAX_INPUTS)))
+    affordable = int(_BUDGET / (work(model.function) * _REPEATS * min(d, _MAX_INPUTS)))
     if d == 1 or affordable < 10:
         return None
     columns = _shortlist(model.function, x[:: 1 + len(x) // min(affordable, _SHORTLIST_ROWS)])
     by_position = replace(model, inputs=tuple(Input(str(j)) for j in range(d)), missing=())
+    if model.classes is not None and findings.is_about_a_risk:  # so by its probability's RMSE
+        j = findings.class_of_interest
+        risk = model.function.then(Select(np.array([j])))
+        by_position, y = Model(risk, by_position.inputs), 1.0 * (y == model.classes[j])
     rises = input_importance(
         by_position, x, y, columns=columns, n_repeats=_REPEATS, max_rows=affordable
     )

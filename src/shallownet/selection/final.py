@@ -41,7 +41,7 @@ def final_fit(race: Race, choice: Choice, table: CodedTable, deadline: Deadline)
     shaped = lead.knows_gaps if len(fits) > 1 else not lead.resumed
     rough = (
         fitted.model.uncertainty
-        if shaped and "shaped" not in ABL or lead.known_form and len(fits) == 1
+        if (shaped and "shaped" not in ABL) or (lead.known_form and len(fits) == 1)
         else None
     )
     if len(fits) > 1:

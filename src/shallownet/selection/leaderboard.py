@@ -5,6 +5,7 @@ import pandas as pd
 
 from shallownet.selection.choice import Chooser
 from shallownet.selection.race import Race
+from shallownet.validation.probabilities import correction
 
 _COLUMNS = ["model", "error", "stderr", "folds", "status", "weight", "note"]
 
@@ -12,15 +13,24 @@ _COLUMNS = ["model", "error", "stderr", "folds", "status", "weight", "note"]
 def leaderboard(race: Race, chooser: Chooser | None = None) -> pd.DataFrame:
     """Each candidate's error on the folds that it ran, and its weight in the choice. One that lost
     with a lower error has a note that says why."""
-    members, rows, to_beat = {}, [], 0.0
+    members, rows, log_losses, to_beat = {}, [], [], 0.0
     if chooser is not None:
         members = chooser.choice.members
-        to_beat, stderr = chooser.scorer.error(chooser.choice.outputs)
+        chosen = chooser.choice.outputs
+        if chooser.choice.lead.fits[0].fitted.model.probabilities:  # as the headline has it
+            chosen = correction(chosen, chooser.scorer.data)(chosen)
+        to_beat, stderr = chooser.scorer.error(chosen)
         if len(members) > 1:
             rows.append(("blend", to_beat, stderr, race.n_folds, "chosen", np.nan, ""))
+            log_losses.append(chooser.scorer.log_loss(chosen))
     for entry in (entry for entry in race.entries if entry.contends):
         count = min(len(entry.fits), race.n_folds)
-        error, stderr = race.scorer(count).error(entry.outputs(count)) if count else (np.nan,) * 2
+        error = stderr = log_loss = np.nan
+        if count:
+            outputs = chosen if list(members) == [entry] else entry.outputs(count)
+            scorer = race.scorer(count)
+            (error, stderr), log_loss = scorer.error(outputs), scorer.log_loss(outputs)
+        log_losses.append(log_loss)
         status, note = entry.status, ""
         if entry in members:
             status = "chosen" if len(members) == 1 else "in the blend"
@@ -30,4 +40,6 @@ def leaderboard(race: Race, chooser: Chooser | None = None) -> pd.DataFrame:
             )
         rows.append((entry.name, error, stderr, count, status, members.get(entry, np.nan), note))
     board = pd.DataFrame(rows, columns=_COLUMNS)
+    if race.table.classify:  # with a rare class, every model has about the same error rate
+        board["log_loss"] = log_losses
     return board.sort_values(["folds", "error"], ascending=[False, True], ignore_index=True)

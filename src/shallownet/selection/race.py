@@ -91,7 +91,8 @@ class Race:
         if self.table.data.order is not None:
             return len(self.folds)
         sizes = np.cumsum([len(np.unique(self.unit[test])) for _, test in self.folds])
-        return min(int(np.searchsorted(sizes, enough / evenness(self.table))) + 1, len(self.folds))
+        needed = enough / min(evenness(self.table), evenness(self.table, weighted=False))
+        return min(int(np.searchsorted(sizes, needed)) + 1, len(self.folds))
 
     def run(self, entries: list[Entry], n_folds: int, deadline: Deadline) -> None:
         """Bring these entries, and all who are running, up to the first `n_folds` folds.

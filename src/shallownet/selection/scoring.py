@@ -12,6 +12,11 @@ from shallownet.selection import policy
 from shallownet.validation import plan
 from shallownet.validation.cross_validation import held_out_rows
 
+#: Of the way to equal classes. All of it would leave the large probabilities hardly judged.
+_TILT = 0.75
+_LEAST_PROBABILITY = 1e-6  # so that one row can't make a log loss infinite
+_FEWEST_OF_A_CLASS = 20  # rows. A class with fewer is made no more of, or a few rows would decide.
+
 
 class Scorer:
     """Losses on some folds' test rows: Brier's score for classes, and for quantities the squared
@@ -25,8 +30,9 @@ class Scorer:
         self._classify = table.classify
         spread = (table.data.y - table.data.y[0]).std(axis=0)
         self.scale = np.where(spread > 0, spread, 1.0) * spread.size**0.5
+        self._tilt: Array | None = None
         if table.classify:
-            self.scale = evenness(table) ** 0.5
+            self._tilt, self.scale = _tilt(table)
 
     @cached_property
     def parts(self) -> Array:
@@ -36,6 +42,11 @@ class Scorer:
         return np.asarray(part == np.unique(part)[:, None])
 
     def residuals(self, outputs: Array) -> Array:
+        if self._tilt is not None:
+            tilted = outputs * self._tilt
+            tilted /= tilted.sum(axis=-1, keepdims=True) + 1e-300
+            stakes = (self.data.y @ self._tilt)[:, None]
+            return np.asarray((tilted - self.data.y) * stakes**0.5 / self.scale)
         return np.asarray(((outputs - self.data.y) / self.scale).clip(-1e100, 1e100))
 
     def loss(self, outputs: Array) -> float:
@@ -53,6 +64,13 @@ class Scorer:
         size = np.abs(outputs - self.data.y).max() or 1.0
         mean, error = self._mean(np.mean(((outputs - self.data.y) / size) ** 2, axis=1))
         return size * mean**0.5, size * error / (2 * mean**0.5) if mean else 0.0
+
+    def log_loss(self, outputs: Array) -> float:
+        """Also shown, for classes: the mean of −log of the probability of each row's own class."""
+        if not self._classify:
+            return np.nan
+        own = np.sum(outputs * self.data.y, axis=1)
+        return float(self.shares @ -np.log(own.clip(_LEAST_PROBABILITY, 1)))
 
     def blend_weights(self, outputs: Array, rows: Any = slice(None)) -> Array:
         """Shares ≥ 0 that sum to 1, for (members, n, k) outputs, judged on these of the rows.
@@ -79,13 +97,29 @@ class Scorer:
         return mean, float(np.hypot.reduce(by_unit))
 
 
-def evenness(table: CodedTable) -> float:
+def evenness(table: CodedTable, weighted: bool = True) -> float:
     """What a row tells, beside one of two equally common classes. With 1% of rows in one of two
     classes it is 0.04, and any model's Brier score is as much smaller. For a quantity it is 1."""
     if not table.classify:
         return 1.0
-    shares = np.average(table.data.y, axis=0, weights=table.data.weights)
+    shares = np.average(table.data.y, axis=0, weights=table.data.weights if weighted else None)
     return float(np.clip(2 * (1 - shares @ shares), 1 / len(table), 1.0))
+
+
+def _tilt(table: CodedTable) -> tuple[Array | None, float]:
+    """For uneven classes, factors that make the rare ones commoner, and the scale of the residuals.
+
+    Brier's score hardly tells a risk of 1% from one of 5%, though that is where a rare class is
+    decided. So it is taken as if each class were commoner by its factor, in the rows and in the
+    probabilities alike. The true probabilities still score best.
+    """
+    if (even := evenness(table)) == 1:
+        return None, 1.0
+    shares = np.average(table.data.y, axis=0, weights=table.data.weights)
+    factors = np.maximum(shares, _FEWEST_OF_A_CLASS / len(table)) ** (-_TILT * (1 - even))
+    factors /= shares @ factors
+    tilted = shares * factors
+    return factors, float(np.clip(2 * (1 - tilted @ tilted), 1 / len(table), 1.0)) ** 0.5
 
 
 def _least_error(products: Array, pull: float) -> Array:

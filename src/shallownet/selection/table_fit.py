@@ -287,7 +287,9 @@ class TableFit:
             n_set_aside=n_aside,
         )
         if claim.weighted:  # for a later table that has no weights
-            alike = replace(record, table=record.table.with_data(weights=np.ones(len(record.table))))
+            alike = replace(
+                record, table=record.table.with_data(weights=np.ones(len(record.table)))
+            )
             errors = alike.errors(record.outputs)
             plain = assess(errors, claim.n_rows, None, classify=record.table.classify)
             claim = replace(claim, unweighted=replace(plain, question=question))

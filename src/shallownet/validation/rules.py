@@ -9,11 +9,16 @@ from typing import Any
 import numpy as np
 
 from shallownet.arrays import Array
-from shallownet.errors import InputError, did_you_mean, notice
+from shallownet.errors import InputError, notice
 from shallownet.functions import Assessment, Model
-from shallownet.functions.classes import COSTS, RECALL, RULE_OPTIONS, THRESHOLD, DecisionRule
-from shallownet.functions.inputs import category_text
-from shallownet.tables.names import categories_named
+from shallownet.functions.classes import (
+    COSTS,
+    RECALL,
+    RULE_OPTIONS,
+    THRESHOLD,
+    DecisionRule,
+    position_of_class,
+)
 from shallownet.validation.classes import RULE_CHECKS, ClassRows, rule_checks
 from shallownet.validation.verdict import Check, TargetVerdict
 
@@ -72,17 +77,6 @@ class RuleRequest:
             threshold = min(max(threshold, _LEAST_THRESHOLD), 1 - _LEAST_THRESHOLD)
             costs = {label: (1 - threshold) / threshold}
         return DecisionRule(self.option, self.given, tuple(costs.get(name, 1.0) for name in labels))
-
-
-def position_of_class(name: Any, classes: Array, where: str) -> int:
-    """Of the class that a user means. `where` is the option that names it."""
-    labels, text = [category_text(label) for label in classes.tolist()], category_text(name)
-    found = [text] if text in labels else categories_named(text, labels)
-    if not found and text.endswith(".0"):
-        found = categories_named(text.removesuffix(".0"), labels)
-    if len(found) != 1:
-        raise InputError(f"{where} names {text!r}, which is no class. {did_you_mean(text, labels)}")
-    return labels.index(found[0])
 
 
 def _checked_value(option: str, label: str, value: Any) -> float:

@@ -47,6 +47,16 @@ def class_faults(
     return faults
 
 
+def missed_more(labels: Sequence[str], found: ClassFigures, claimed: ClassFigures) -> list[str]:
+    """The classes whose missed rows are a larger share of all, if only by one standard error."""
+    n_found, n_claimed = sum(found.rows), sum(claimed.rows)
+    return [
+        label
+        for label, missed, before in zip(labels, found.missed, claimed.missed, strict=True)
+        if _is_more(missed, n_found, before, n_claimed, sure=1.0)
+    ][:_MOST_TOLD]
+
+
 def _is_more(count: int, n: int, count_before: int, n_before: int, sure: float) -> bool:
     """Whether a share has risen by more than the tolerance, and by more than chance."""
     if count < _FEWEST_MISSED or not n_before:

@@ -10,7 +10,7 @@ from shallownet.functions.classes import ClassFigures, class_of_interest, rule_t
 from shallownet.summary import class_document, class_labels, class_table, percent
 from shallownet.tables.cells import counted
 from shallownet.workflow import wording
-from shallownet.workflow.class_faults import SURE, TOLERANCE, class_faults
+from shallownet.workflow.class_faults import SURE, TOLERANCE, class_faults, missed_more
 from shallownet.workflow.prediction import FLAGS
 
 _BIAS_SHARE = 0.25  # a smaller share of the RMSE adds at most 3% to it
@@ -102,6 +102,12 @@ class Evaluation:
             return ["The model file holds no error to compare with."]
         if self.error > TOLERANCE * self.claimed_error:
             return ["The error is above the claim, but chance could explain that on these rows."]
+        ours, claimed = self.classes, self._claimed_classes
+        if ours and claimed and (labels := missed_more(class_labels(self.model), ours, claimed)):
+            return [
+                f"It misses more rows of {', '.join(map(repr, labels))} than in the fit, but "
+                "chance could explain that on these rows."
+            ]
         return ["The model does as well here as its fit claimed."]
 
     def to_dict(self) -> dict[str, Any]:

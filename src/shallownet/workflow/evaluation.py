@@ -185,7 +185,10 @@ def _class_rows(
 def _class_columns(model: Model, figures: ClassFigures) -> dict[str, float | None]:
     columns: dict[str, float | None] = {"cost": figures.cost, "auc": figures.auc}
     for j, label in enumerate(class_labels(model)):
-        columns |= {f"recall_{label}": figures.recall[j], f"precision_{label}": figures.precision[j]}
+        columns |= {
+            f"recall_{label}": figures.recall[j],
+            f"precision_{label}": figures.precision[j],
+        }
     return columns
 
 

@@ -288,7 +288,8 @@ class RBFClassifier(ProbabilisticClassifier, _RBF):
     """An RBF network fitted to class indicators, then a softmax that gives probabilities.
 
     The softmax's sharpness and offsets are fitted to leave-one-out outputs. Settings and
-    attributes are those of `RBFRegressor`, with errors measured on the indicators and without `loo_rmse_`.
+    attributes are those of `RBFRegressor`, with errors measured on the indicators and without
+    `loo_rmse_`.
 
     Attributes:
         coef_: (classes, K) weights of the softmax's inputs.

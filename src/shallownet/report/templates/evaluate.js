@@ -99,5 +99,6 @@ function excess(model, x) {
 
 function chosenClass(model, outputs) {
   const single = outputs.length < model.classes.length;
-  return model.classes[single ? +(outputs[0] >= 0) : outputs.indexOf(largest(outputs))];
+  const stakes = outputs.map((output, k) => output * (model.costs?.[k] ?? 1));
+  return model.classes[single ? +(outputs[0] >= 0) : stakes.indexOf(largest(stakes))];
 }

@@ -13,6 +13,14 @@ function written(value, span) {
   return extreme ? short.toExponential() : String(short);
 }
 
+// A probability in percent, with two digits of it however small it is, or however close to 1.
+function percentage(p) {
+  const nearest = 100 * Math.min(p, 1 - p);
+  if (!(nearest > 0 && nearest < 1)) return `${(100 * p).toFixed(1)}%`;
+  if (nearest < 1e-4) return p < 0.5 ? "<0.0001%" : ">99.9999%";
+  return `${(100 * p).toFixed(1 - Math.floor(Math.log10(nearest)))}%`;
+}
+
 // A point or a comma is the decimal mark. 1,500 could mean two things, unless the data had commas.
 function typed(text, decimal) {
   const plain = text.trim().replace(/[−–]/g, "-");

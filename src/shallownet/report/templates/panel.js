@@ -21,12 +21,14 @@ function addCategoryNames(panel, names) {
   for (const name of names) add(row, "span", {}, name);
 }
 
-// `curves` lists the outputs to draw, each with its style; `now` is the present point.
-function drawPanel(svg, { levels, low, high, samples }, [floor, ceiling], curves, now) {
+// `curves` lists the outputs to draw, each with its style; `now` is the present point, with the
+// threshold of a decision rule if there is one.
+function drawPanel(svg, { levels, low, high, samples }, [floor, ceiling], curves, now, logarithmic) {
   const { left, right, top, bottom } = FRAME;
   const share = (value, from, to) => (to > from ? (value - from) / (to - from) : 0.5);
   const across = (x) => left + (right - left) * share(x, low, high);
-  const up = (y) => bottom - 4 - (bottom - top - 8) * share(y, floor, ceiling);
+  const height = (y) => (logarithmic ? Math.log(Math.max(y, floor)) : y);
+  const up = (y) => bottom - 4 - (bottom - top - 8) * share(height(y), height(floor), height(ceiling));
   const at = (x, y) => `${across(x).toFixed(1)} ${up(y).toFixed(1)}`;
 
   svg.replaceChildren();
@@ -58,20 +60,23 @@ function drawPanel(svg, { levels, low, high, samples }, [floor, ceiling], curves
     add(svg, "path", { class: `curve ${style} ${levels ? "levels" : ""}`, d: paths.near });
     add(svg, "path", { class: `far ${style} ${levels ? "levels" : ""}`, d: paths.far });
   }
+  if (now.threshold) {
+    add(svg, "line", { class: "limit", x1: left, x2: right, y1: up(now.threshold), y2: up(now.threshold) });
+  }
   const cx = across(now.x);
   add(svg, "line", { class: "cursor", x1: cx, x2: cx, y1: top, y2: bottom });
   if (Number.isFinite(now.y)) add(svg, "circle", { class: "point", cx, cy: up(now.y), r: 4 });
 
   const label = (x, y, anchor, text) => add(svg, "text", { x, y, "text-anchor": anchor }, text);
   for (const [value, y] of [[ceiling, top + 8], [floor, bottom]]) {
-    const text = label(left - 4, y, "end", written(value, 10 * (ceiling - floor)));
+    const text = label(left - 4, y, "end", logarithmic ? percentage(value) : written(value, 10 * (ceiling - floor)));
     if (text.textContent.length > 7) {
       text.setAttribute("textLength", left - 6);
       text.setAttribute("lengthAdjust", "spacingAndGlyphs");
     }
   }
   // On a phone, the readout may have scrolled out of sight.
-  label(right - 4, top + 13, "end", written(now.y, ceiling - floor)).classList.add("now");
+  label(right - 4, top + 13, "end", logarithmic ? percentage(now.y) : written(now.y, ceiling - floor)).classList.add("now");
   if (levels) return;
   label(left, bottom + 14, "start", written(low, 10 * (high - low)));
   label(right, bottom + 14, "end", written(high, 10 * (high - low)));

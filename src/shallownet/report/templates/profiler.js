@@ -3,11 +3,12 @@
 const PANELS_AT_ONCE = 12;
 const CURVE_POINTS = 61;
 const MOST_CLASSES = 12; // of more, the readout lists the likeliest
+const WIDEST_RATIO = 1e4; // from the bottom of a logarithmic scale to its top
 
 const byId = (id) => document.getElementById(id);
 const views = JSON.parse(byId("profiler-data").textContent);
 const fingerprint = JSON.stringify(views.map((view) => view.controls));
-let model, controls, leading, ranges;
+let model, controls, leading, ranges, rare;
 let entries; // for each input, the text in its box, or its category's code
 let panels = [];
 let drawing = false;
@@ -138,7 +139,7 @@ function showClasses(outputs) {
   if (listed.length > MOST_CLASSES) listed.sort((a, b) => outputs[b] - outputs[a]).length = MOST_CLASSES;
   for (const k of listed) {
     const item = add(byId("classes"), "li", { class: classStyle(k) }, `${names[k]} `);
-    add(item, "strong", {}, model.probabilities ? `${(100 * outputs[k]).toFixed(1)}%` : written(outputs[k], 0));
+    add(item, "strong", {}, model.probabilities ? percentage(outputs[k]) : written(outputs[k], 0));
   }
 }
 
@@ -167,20 +168,27 @@ function draw() {
   const [now, k] = [point(), byId("output").selectedIndex];
   if (now.some(Number.isNaN)) return;
   const profiles = panels.map(({ j }) => profile(now, j, k));
-  const curves = model.classes
+  let curves = model.classes
     ? ranges.map((_, i) => ({ k: i, style: classStyle(i) + (i === k ? " stressed" : "") }))
     : [{ k, style: "" }];
+  // Beside the other classes, a small risk would be a flat line at 0. So it gets its own scale.
+  const alone = rare?.includes(k);
+  if (alone) curves = [curves[k]];
+  const threshold = model.costs?.length === 2 ? model.costs[1 - k] / (model.costs[0] + model.costs[1]) : null;
   // All panels share one scale, so that a steeper curve means a stronger input.
   const heights = profiles.flatMap(({ samples }) =>
     samples.flatMap(({ y, band }) => [...curves.map((curve) => y[curve.k]), ...(band ?? [])]));
-  const finite = ranges[k].concat(heights).filter(Number.isFinite);
+  const finite = (alone ? [threshold] : ranges[k]).concat(heights).filter(Number.isFinite);
   const scale = finite.length ? [-largest(finite.map((y) => -y)), largest(finite)] : [0, 1];
+  const logarithmic = Boolean(alone) && scale[1] > 0;
+  if (logarithmic) scale[0] = Math.max(scale[0], scale[1] / WIDEST_RATIO);
+  byId("logarithmic").hidden = !logarithmic;
   const y = predict(model, now)[k];
-  panels.forEach(({ j, svg }, i) => drawPanel(svg, profiles[i], scale, curves, { x: now[j], y }));
+  panels.forEach(({ j, svg }, i) => drawPanel(svg, profiles[i], scale, curves, { x: now[j], y, threshold }, logarithmic));
 }
 
 function open(saved) {
-  ({ model, controls, leading, ranges } = views[byId("group").selectedIndex]);
+  ({ model, controls, leading, ranges, rare } = views[byId("group").selectedIndex]);
   entries = saved?.entries ?? controls.map(({ start }) => String(start));
   const kind = model.probabilities ? "probability" : "score";
   const names = model.classes?.slice(-ranges.length).map((name) => `${kind} of ${name}`);
@@ -188,7 +196,7 @@ function open(saved) {
   for (const name of names ?? model.targets) add(byId("output"), "option", {}, name);
   byId("output").hidden = ranges.length === 1;
   const outputs = model.classes ? predict(model, point()) : [0];
-  byId("output").selectedIndex = saved?.output ?? Math.max(outputs.indexOf(largest(outputs)), 0);
+  byId("output").selectedIndex = saved?.output ?? rare?.[0] ?? Math.max(outputs.indexOf(largest(outputs)), 0);
   byId("subject").textContent = model.classes || ranges.length === 1 ? `${model.targets[0]} =` : "=";
   showPanels(panels.length);
 }

@@ -53,7 +53,7 @@ def test_exact_and_sampled_values_are_those_of_shap():
         sampled = sn.explain(model, rows, background, evaluations=evaluations)
         errors = np.array([own["errors"] for own in sampled.attrs["rows"].values()])
         assert (np.abs(sampled - expected) < 4 * errors).all(axis=None)
-        assert 0 < errors.max() < 0.15 * np.abs(expected).max()
+    assert np.abs(sampled - expected).max(axis=None) < 0.1 * np.abs(expected).max()
 
 
 @given(

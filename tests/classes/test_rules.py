@@ -243,17 +243,17 @@ def test_probabilities_stay_within_0_and_1():
     assert metrics.log_loss(y, net.predict_proba(X)) < 0.5
 
 
-def test_many_small_classes_are_no_worse_than_naive_bayes():
+def test_among_many_small_classes_the_best_model_is_not_lost_to_blurred_probabilities():
     rng = np.random.default_rng(0)
-    centers = rng.normal(size=(40, 8)) * 1.5
+    centers = 2 * rng.normal(size=(100, 10))
 
-    def table(per_class):
-        codes = np.repeat(np.arange(40), per_class)
-        rows = pd.DataFrame(centers[codes] + rng.normal(size=(len(codes), 8))).add_prefix("x")
-        return rows.assign(kind=[f"k{code}" for code in codes])
+    def rows(per_class):
+        codes = np.repeat(np.arange(100), per_class)
+        return centers[codes] + rng.normal(size=(len(codes), 10)), codes
 
-    train, fresh = table(8), table(50)
-    chosen, bayes = (
-        sn.evaluate(sn.fit(train, model=name), fresh).error for name in ("auto", "naive-bayes")
-    )
-    assert chosen < 1.1 * bayes
+    X, y = rows(20)
+    fit = sn.AutoFitClassifier(["naive-bayes", "rbf"], cv=2, random_state=0).fit(*rows(10))
+    confidence = fit.predict_proba(X).max(axis=1).mean()
+    assert confidence == pytest.approx(fit.score(X, y), abs=0.04)
+    board = fit.leaderboard_.set_index("model")
+    assert board.log_loss["naive-bayes"] < 0.5 and "dropped" not in board.status["naive-bayes"]

@@ -17,9 +17,10 @@ from shallownet.fitting.monitor import Deadline
 from shallownet.selection import policy
 from shallownet.selection.candidates import RaceRules
 from shallownet.selection.policy import ABL
-from shallownet.selection.scoring import Scorer, evenness
+from shallownet.selection.scoring import Scorer
 from shallownet.validation import plan
 from shallownet.validation.cross_validation import FoldFit, Learner, Trial, cross_validate
+from shallownet.validation.probabilities import evenness
 
 DROPPED, NO_TIME = "dropped", "no time"
 _ROWS_IN_FLOATS = 200  # on which a model is tried in single precision
@@ -91,7 +92,9 @@ class Race:
         if self.table.data.order is not None:
             return len(self.folds)
         sizes = np.cumsum([len(np.unique(self.unit[test])) for _, test in self.folds])
-        needed = enough / min(evenness(self.table), evenness(self.table, weighted=False))
+        needed, data = float(enough), self.table.data
+        if self.table.classify:
+            needed /= min(evenness(data), evenness(data, weighted=False))
         return min(int(np.searchsorted(sizes, needed)) + 1, len(self.folds))
 
     def run(self, entries: list[Entry], n_folds: int, deadline: Deadline) -> None:

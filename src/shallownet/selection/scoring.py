@@ -11,6 +11,7 @@ from shallownet.families.table.coded_table import CodedTable
 from shallownet.selection import policy
 from shallownet.validation import plan
 from shallownet.validation.cross_validation import held_out_rows
+from shallownet.validation.probabilities import evenness
 
 #: Of the way to equal classes. All of it would leave the large probabilities hardly judged.
 _TILT = 0.75
@@ -97,15 +98,6 @@ class Scorer:
         return mean, float(np.hypot.reduce(by_unit))
 
 
-def evenness(table: CodedTable, weighted: bool = True) -> float:
-    """What a row tells, beside one of two equally common classes. With 1% of rows in one of two
-    classes it is 0.04, and any model's Brier score is as much smaller. For a quantity it is 1."""
-    if not table.classify:
-        return 1.0
-    shares = np.average(table.data.y, axis=0, weights=table.data.weights if weighted else None)
-    return float(np.clip(2 * (1 - shares @ shares), 1 / len(table), 1.0))
-
-
 def _tilt(table: CodedTable) -> tuple[Array | None, float]:
     """For uneven classes, factors that make the rare ones commoner, and the scale of the residuals.
 
@@ -113,7 +105,7 @@ def _tilt(table: CodedTable) -> tuple[Array | None, float]:
     decided. So it is taken as if each class were commoner by its factor, in the rows and in the
     probabilities alike. The true probabilities still score best.
     """
-    if (even := evenness(table)) == 1:
+    if (even := evenness(table.data)) == 1:
         return None, 1.0
     shares = np.average(table.data.y, axis=0, weights=table.data.weights)
     factors = np.maximum(shares, _FEWEST_OF_A_CLASS / len(table)) ** (-_TILT * (1 - even))

@@ -15,6 +15,13 @@ _LOG_FACTORS = (-3, 5)  # from next to no trust in the scores, to a hard decisio
 _UNEVEN = 1.5  # classes whose sizes are within this factor need no offsets
 
 
+def evenness(rows: Dataset, weighted: bool = True) -> float:
+    """What a row of classes tells, beside one of two equally common ones. With 1% of the rows in
+    one of two classes it is 0.04, and any model's Brier score is as much smaller."""
+    shares = np.average(rows.y, axis=0, weights=rows.weights if weighted else None)
+    return float(np.clip(2 * (1 - shares @ shares), 1 / len(rows), 1.0))
+
+
 def sharpness(scores: Array, rows: Dataset, shares: Array | None = None, n_rows: int = 0) -> float:
     """The factor t for which softmax(t·scores) best predicts the rows' classes.
 
@@ -64,8 +71,9 @@ def platt_scaling(scores: Array, rows: Dataset, n_rows: int = 0) -> tuple[float,
 
 
 def _smoothed(rows: Dataset, n_rows: int) -> Array:
-    """Laplace's rule of succession keeps a factor finite when no row is misclassified."""
-    return np.asarray((n_rows * rows.y + 1) / (n_rows + rows.y.shape[1]))
+    """Laplace's rule of succession keeps a factor finite when no row is misclassified. Its two
+    imagined rows are shared among the classes: one for each of many would blur every label."""
+    return np.asarray((n_rows * rows.y + 2 / rows.y.shape[1]) / (n_rows + 2))
 
 
 def recalibrated(model: Model, probabilities: Array, rows: Dataset) -> Model:

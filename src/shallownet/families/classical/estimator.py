@@ -26,10 +26,11 @@ from shallownet.formats.scikit import from_sklearn
 from shallownet.functions import Activation, Affine, Function, Softmax
 from shallownet.functions.combinators import joined
 from shallownet.validation.plan import parts
-from shallownet.validation.probabilities import platt_scaling
+from shallownet.validation.probabilities import evenness, platt_scaling
 
 _TUNING_ROWS = 1500
 _HELD_OUT_ROWS = 300
+_MOST_FOR_RARE = 6  # times as many rows, which bounds the time
 _PARTS = 4
 _TIMED_ROWS = 500
 _SAMPLE_ROWS = 20_000
@@ -88,7 +89,7 @@ class _Tuned(Estimator):
             data = data.sample(self.max_rows or 0, rng)
         with one_blas_thread():
             self.best_params_, outputs, held = self._tune(
-                data.sample(_TUNING_ROWS, rng), deadline.share(0.5), rng
+                data.sample(self._rows_for(_TUNING_ROWS, data), rng), deadline.share(0.5), rng
             )
             function = self._function(self.best_params_, self._affordable(data, deadline, rng))
         if scores is not None:
@@ -107,6 +108,12 @@ class _Tuned(Estimator):
         model = schema.model(scaling.wrap(function), description, probabilities=is_classifier(self))
         has_support_vectors = getattr(self.estimator, "kernel", "linear") != "linear"
         self.model_ = replace(model, holds_rows=has_support_vectors)
+
+    def _rows_for(self, enough: int, data: Dataset) -> int:
+        """More where a class is rare, unless the time grows with their square."""
+        if not is_classifier(self) or self.max_rows is not None:
+            return enough
+        return round(enough * min(1 / evenness(data, weighted=False), _MOST_FOR_RARE))
 
     def _affordable(self, data: Dataset, deadline: Deadline, rng: np.random.Generator) -> Dataset:
         """A machine's fit can't be stopped, so under a time limit it gets the rows that a timed
@@ -127,7 +134,7 @@ class _Tuned(Estimator):
         """The best settings, with their outputs on held-out rows, and those rows."""
         ladders = self.ladders or {}
         part = parts(data, _PARTS, is_classifier(self), rng)
-        wanted = -(-_HELD_OUT_ROWS * _PARTS // len(data))
+        wanted = -(-self._rows_for(_HELD_OUT_ROWS, data) * _PARTS // len(data))
         tests = [part == p for p in np.unique(part)[:wanted]]
         trains = [data[~test] if (~test).any() else data for test in tests]
         held = data[np.concatenate([np.flatnonzero(test) for test in tests])]

@@ -19,7 +19,7 @@ _CALLS = {
     "max": "np.maximum({all})",
     "relu": "np.maximum({0}, 0)",
     "softplus": "np.logaddexp({0}, 0)",
-    "not": "~{0:p}",
+    "not": "(~{0:p})",  # or .any() would bind first
     "repeat": "np.tile({1}, (len({0}), 1))",
     "take": "{0}[:, {1}]",
     "join": "np.hstack([{all}])",

@@ -24,6 +24,7 @@ nav:
   - Tutorials:
       - A first fit: index.md
       - Calibrating a sensor, down to C: calibration.md
+      - Catching rare failures: classes.md
       - Leaving MATLAB: matlab.md
       - From bounds to an optimum: design.md
       - A system with memory: dynamic.md

@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -132,6 +133,35 @@ def on_real_tables() -> Table:
     return table
 
 
+def on_shares() -> Table:
+    import shap
+
+    table = Table(
+        "Shares from `explain`",
+        "A default fit, with 100 of its rows as the background. The error is the largest difference "
+        "from the shap package's exact values, over the largest share, in the worst of three rows. "
+        "Those take too long for 19 inputs. Seconds are CPU time for a row, with every row of the "
+        "table as the background.",
+        ["Data", "Inputs", "Model", "Method", "Error", "Seconds"],
+    )
+    for path in "tables/airfoil.csv", "tables/concrete.csv", "everyday/churn.csv":
+        rows = pd.read_csv(data_path(path))
+        study, _ = with_seconds(sn.fit, rows, rows.columns[-1])
+        model, x = study.model.on_codes(), study.model.matrix(rows)
+        background, chosen = x[:: len(x) // 100][:100], x[[1, len(x) // 2, -1]]
+        shares, _ = with_seconds(sn.explain, model, chosen, background)
+        is_sampled, error = any(shares.attrs["rows"][0]["errors"]), "–"
+        if model.classes is None:
+            exact = shap.ExactExplainer(model.predict, background)(chosen, silent=True).values
+            errors = np.abs(shares - exact).max(axis=1) / np.abs(exact).max(axis=1)
+            error = f"{errors.max():.1g}"
+        _, seconds = with_seconds(sn.explain, study, rows[:1])
+        method = "sampled" if is_sampled else "exact"
+        table.add(Path(path).stem, x.shape[1], study.name, method, error, seconds)
+    return table
+
+
 def run() -> Iterator[Table]:
     yield on_simulated_tables()
     yield on_real_tables()
+    yield on_shares()

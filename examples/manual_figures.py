@@ -57,6 +57,20 @@ def calibration(figure):
     label(right, "", "predicted − measured, kPa")
 
 
+def classes(figure):
+    study = sn.fit(EXAMPLES / "molding_simulated.csv", costs={"fail": 20})
+    rows, (left, right) = (study.held_out.result, study.held_out.iloc[:, 2:]), figure.subplots(1, 2)
+    sn.plots.reliability(*rows, ax=left).set_title("The probabilities hold")
+    sn.plots.cost_curve(*rows, costs={"fail": 20}, ax=right).set_title("What each threshold costs")
+
+
+def waterfall(figure):
+    study = sn.fit(EXAMPLES / "molding_simulated.csv", costs={"fail": 20})
+    shares = sn.explain(study, EXAMPLES / "molding_later_simulated.csv", of="fail", row=95)
+    sn.plots.waterfall(shares, ax=figure.subplots())
+    figure.set_size_inches(6.4, 2.6)
+
+
 def splits(figure):
     ax, row = figure.subplots(), np.arange(30)
     held_out = {
@@ -110,7 +124,7 @@ def rbf(figure):
 
 
 if __name__ == "__main__":
-    for draw in first_fit, calibration, splits, intervals, mlp, rbf:
+    for draw in first_fit, calibration, classes, waterfall, splits, intervals, mlp, rbf:
         if draw.__name__ in sys.argv[1:] or not sys.argv[1:]:
             figure = Figure((9, 3.3), layout="constrained")
             draw(figure)

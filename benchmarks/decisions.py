@@ -138,10 +138,10 @@ def on_shares() -> Table:
 
     table = Table(
         "Shares from `explain`",
-        "A default fit, with 100 of its rows as the background. The error is the largest difference "
-        "from the shap package's exact values, over the largest share, in the worst of three rows. "
-        "Those take too long for 19 inputs. Seconds are CPU time for a row, with every row of the "
-        "table as the background.",
+        "A default fit, with 100 of its rows as the background. The error is the largest "
+        "difference from the shap package's exact values, over the largest share, in the worst of "
+        "three rows. Those take too long for 19 inputs. Seconds are CPU time for a row, with every "
+        "row of the table as the background.",
         ["Data", "Inputs", "Model", "Method", "Error", "Seconds"],
     )
     for path in "tables/airfoil.csv", "tables/concrete.csv", "everyday/churn.csv":

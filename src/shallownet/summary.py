@@ -173,7 +173,8 @@ class Summary:
     @property
     def by_class(self) -> TextTable | None:
         """A classifier's recall, precision and AUC, a row for each class."""
-        return self.claim.classes and class_table(self.model, self.claim.classes)
+        figures = self.claim.classes
+        return None if figures is None else class_table(self.model, figures)
 
     @property
     def on_classes(self) -> str:
@@ -262,7 +263,7 @@ class Summary:
     @property
     def _costed(self) -> ClassFigures | None:
         """The figures of the classes, if the headline is their cost."""
-        return self.model.rule and self.claim.classes
+        return None if self.model.rule is None else self.claim.classes
 
     def _constant(self, figures: ClassFigures) -> str:
         return f"always predicting {class_labels(self.model)[figures.constant_class]!r}"

@@ -94,7 +94,8 @@ def _paired_gains(
     n, d = starts.shape
     turns = rng.permuted(np.tile(np.arange(d), (n, 1)), axis=1)
     forward = _gains(output, x, starts, first, turns)
-    return (forward + _gains(output, x, starts, first, d - 1 - turns)) / 2
+    backward = _gains(output, x, starts, first, d - 1 - turns)
+    return np.asarray((forward + backward) / 2)
 
 
 def _gains(output: Output, x: Array, starts: Array, first: Array, turns: Array) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib.style
 import numpy as np
@@ -95,7 +95,7 @@ def _of_probabilities(findings: Findings, rows: str) -> Iterator[Choice]:
         return
     weights, are_two = findings.scored_weights, len(model.classes) == 2
     given = actual, findings.probabilities, model.classes
-    settings = {
+    settings: dict[str, Any] = {
         "of": model.classes[findings.class_of_interest] if are_two else None,
         "sample_weight": weights if np.ptp(weights) else None,
     }
@@ -107,11 +107,12 @@ def _of_probabilities(findings: Findings, rows: str) -> Iterator[Choice]:
     for draw, caption in captions.items():
         yield caption, partial(draw, *given, **settings)
     if are_two:
-        costs = model.rule and dict(zip(model.classes.tolist(), model.rule.costs, strict=True))
         caption = f"What {rows} would cost at each threshold."
-        if costs is None:
+        if model.rule is None:
             caption += " Without --cost, each mistake costs 1."
-        yield caption, partial(plots.cost_curve, *given, costs=costs, **settings)
+        else:
+            settings["costs"] = dict(zip(model.classes.tolist(), model.rule.costs, strict=True))
+        yield caption, partial(plots.cost_curve, *given, **settings)
 
 
 def _marking(draw: Callable[..., Axes], x: Array, y: Array) -> Callable[..., Axes]:

@@ -125,7 +125,7 @@ def _each_class(figures: ClassFigures, labels: Sequence[Any], rule: DecisionRule
     if not failing.any():
         text = "It finds a fair share of each class that it was tested on."
         return Check.passed(EACH_CLASS, text)
-    names = [repr(str(labels[j])) for j in np.flatnonzero(failing)]
+    names = [repr(str(labels[j])) for j in np.flatnonzero(failing).tolist()]
     listed = ", ".join(names[:_MOST_NAMED]) + (", ..." if len(names) > _MOST_NAMED else "")
     noun = "classes" if len(names) > 1 else "class"
     advice = "collect more of those"

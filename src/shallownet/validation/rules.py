@@ -132,7 +132,7 @@ def with_rule(model: Model, request: RuleRequest | None, held_out: ClassRows | N
     if not model.probabilities or model.classes is None:
         raise InputError(NEEDS_PROBABILITIES)
     labels, claim = model.classes.tolist(), model.assessment
-    rule = request and request.rule(model.classes, held_out)
+    rule = None if request is None else request.rule(model.classes, held_out)
     if claim is None or held_out is None:
         return replace(model, rule=rule, assessment=None)
     checks = [check for check in checks_of(claim) if check.name not in RULE_CHECKS]

@@ -7,6 +7,8 @@ from typing import Any
 from shallownet.errors import InputError, notice
 from shallownet.functions import Model
 from shallownet.functions.classes import COSTS, RECALL, RULE_OPTIONS, THRESHOLD
+from shallownet.validation.classes import ClassRows
+from shallownet.validation.rules import RuleRequest, with_rule
 from shallownet.workflow.reading import model_from
 
 
@@ -28,17 +30,17 @@ def decide(
         threshold: for one of two classes, the probability above which it is predicted.
         recall: for one of two classes, the share of its rows to find.
     """
-    from shallownet.validation.classes import ClassRows
-    from shallownet.validation.rules import RuleRequest, with_rule
+    return _decided(model_from(model), {COSTS: costs, THRESHOLD: threshold, RECALL: recall})
 
-    model = model_from(model)
+
+def _decided(model: Model, options: dict[str, Any]) -> Model:
     if model.classes is None:
         raise InputError("A decision rule is for a classifier, and this model has no classes.")
-    request = RuleRequest.of({COSTS: costs, THRESHOLD: threshold, RECALL: recall}, model.classes)
+    request = RuleRequest.of(options, model.classes)
     if request is None and model.rule is None:
         return model
-    saved = model.assessment and model.assessment.held_out
-    decided = with_rule(model, request, saved and ClassRows.loaded(saved))
+    saved = None if model.assessment is None else model.assessment.held_out
+    decided = with_rule(model, request, None if saved is None else ClassRows.loaded(saved))
     if model.assessment is not None and saved is None:
         notice(
             "The model holds no held-out probabilities, so it has no figures for this rule. "

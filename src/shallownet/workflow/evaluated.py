@@ -168,7 +168,7 @@ class Evaluation:
 
     @property
     def _claimed_classes(self) -> ClassFigures | None:
-        return self.claim and self.claim.classes
+        return None if self.claim is None else self.claim.classes
 
     def _class_cells(self, figures: ClassFigures | None) -> dict[str, str]:
         cells = {}

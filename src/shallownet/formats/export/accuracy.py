@@ -161,7 +161,8 @@ def _own_errors(model: Model, rows: Array, outputs: Array) -> Array:
         if model.rule is None:
             return errors
         costs = [cost for cost in model.rule.costs if cost]
-        return np.minimum(errors, min(costs) / sum(costs))  # a low threshold needs finer digits
+        least_threshold = min(costs) / sum(costs)  # a low one needs finer digits
+        return np.asarray(np.minimum(errors, least_threshold))
     if model.probabilities:
         return np.full(k, np.mean(1 - outputs.max(axis=1)))
     if model.uncertainty is None:

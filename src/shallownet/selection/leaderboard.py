@@ -17,7 +17,8 @@ def leaderboard(race: Race, chooser: Chooser | None = None) -> pd.DataFrame:
     if chooser is not None:
         members = chooser.choice.members
         chosen = chooser.choice.outputs
-        if chooser.choice.lead.fits[0].fitted.model.probabilities:  # as the headline has it
+        # Calibrated, as the headline has it.
+        if race.table.classify and chooser.choice.lead.fits[0].fitted.model.probabilities:
             chosen = correction(chosen, chooser.scorer.data)(chosen)
         to_beat, stderr = chooser.scorer.error(chosen)
         if len(members) > 1:

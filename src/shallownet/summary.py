@@ -125,6 +125,9 @@ class Summary:
             return []
         claim, name, classify = self.claim, METRICS[self.claim.metric], self._classify
         scores = [Score(self.errors[0], self.measure)]
+        if not classify and not target_units(self.model)[0]:
+            in_units = f"{self.measure}, in units of {self.model.targets[0].strip()}"
+            scores = [Score(self.errors[0], in_units)]
         if costed := self._costed:
             scores.append(Score(cell(costed.constant_cost), f"cost of {self._constant(costed)}"))
             scores.append(Score(figure(claim.error, claim.metric), name))

@@ -256,3 +256,12 @@ def test_among_many_small_classes_the_best_model_is_not_lost_to_blurred_probabil
     assert confidence == pytest.approx(fit.score(X, y), abs=0.04)
     board = fit.leaderboard_.set_index("model")
     assert board.log_loss["naive-bayes"] < 0.5 and "dropped" not in board.status["naive-bayes"]
+
+
+def test_a_case_that_fills_a_third_of_the_table_is_in_every_fold_but_copies_stay_together():
+    rng = np.random.default_rng(0)
+    X = np.vstack([np.repeat(rng.normal(size=(100, 2)), 2, axis=0), np.zeros((100, 2))])
+    fit = sn.AutoFitClassifier("logistic", random_state=0).fit(X, X[:, 0] > 0.5)
+    for train, test in fit.folds_:
+        assert 10 <= np.sum(test >= 200) <= 30
+        assert not np.intersect1d(train[train < 200] // 2, test[test < 200] // 2).size

@@ -5,7 +5,6 @@ import pandas as pd
 
 from shallownet.selection.choice import Chooser
 from shallownet.selection.race import Race
-from shallownet.validation.probabilities import correction
 
 _COLUMNS = ["model", "error", "stderr", "folds", "status", "weight", "note"]
 
@@ -17,9 +16,6 @@ def leaderboard(race: Race, chooser: Chooser | None = None) -> pd.DataFrame:
     if chooser is not None:
         members = chooser.choice.members
         chosen = chooser.choice.outputs
-        # Calibrated, as the headline has it.
-        if race.table.classify and chooser.choice.lead.fits[0].fitted.model.probabilities:
-            chosen = correction(chosen, chooser.scorer.data)(chosen)
         to_beat, stderr = chooser.scorer.error(chosen)
         if len(members) > 1:
             rows.append(("blend", to_beat, stderr, race.n_folds, "chosen", np.nan, ""))
@@ -28,8 +24,7 @@ def leaderboard(race: Race, chooser: Chooser | None = None) -> pd.DataFrame:
         count = min(len(entry.fits), race.n_folds)
         error = stderr = log_loss = np.nan
         if count:
-            outputs = chosen if list(members) == [entry] else entry.outputs(count)
-            scorer = race.scorer(count)
+            scorer, outputs = race.scorer(count), entry.outputs(count)
             (error, stderr), log_loss = scorer.error(outputs), scorer.log_loss(outputs)
         log_losses.append(log_loss)
         status, note = entry.status, ""

@@ -170,9 +170,7 @@ class TableFit:
             verdict,
             headline.leaderboard,
             [(places[train], places[test]) for train, test in headline.folds],
-            headline.sample.as_predictions(
-                records[lead].outputs if headline.sample.classify else headline.outputs
-            ),
+            headline.sample.as_predictions(headline.outputs),
             class_rows,
         )
 

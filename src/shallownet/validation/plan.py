@@ -27,6 +27,8 @@ _FEW_UNITS = 60  # with no more, leaving out a fifth would change the fit that i
 _STRETCHES = 50  # in a series, errors are taken as independent only from one stretch to the next
 _FEWEST_STRETCHES = 6
 _BEYOND_CHANCE = 3.0
+_COMMON_SHARE = 0.05  # of the rows: fewer can't dominate a test
+_COMMON_TIMES = 30  # as often as the usual row, which copying a table or a part of it never gives
 
 
 def question(data: Dataset) -> str:
@@ -58,7 +60,17 @@ def units(data: Dataset) -> Array:
     counted = Dataset(data.X, data.y, np.ones(len(data)))
     if unit.max() + 1 < len(unit) and repeats_are_draws(counted.merged()):
         unit = np.arange(len(data))
+    elif (common := _are_common(data, np.bincount(unit))[unit]).any():
+        unit = np.unique(np.where(common, -1 - np.arange(len(data)), unit), return_inverse=True)[1]
     return unit if data.groups is None else linked(unit, data.groups)
+
+
+def _are_common(data: Dataset, sizes: Array) -> Array:
+    """Which sets of equal rows of classes are one common case, such as a blank sample, and no
+    copies. New data will have that case too, and holding all of it out would decide every test."""
+    are_classes = data.y.shape[1] > 1 and np.isin(data.y, (0, 1)).all()
+    least = max(_COMMON_SHARE * len(data), _COMMON_TIMES * np.median(sizes))
+    return np.asarray((sizes >= least) & are_classes)
 
 
 def independent_units(data: Dataset) -> Array:

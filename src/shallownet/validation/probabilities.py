@@ -37,15 +37,14 @@ def sharpness(scores: Array, rows: Dataset, shares: Array | None = None, n_rows:
     return float(np.exp(minimize_scalar(loss, bounds=_LOG_FACTORS, method="bounded").x))
 
 
-def platt_scaling(scores: Array, rows: Dataset, n_rows: int = 0) -> tuple[float, Array]:
+def platt_scaling(scores: Array, rows: Dataset) -> tuple[float, Array]:
     """The factor t and the (classes,) offsets b for which softmax(t·scores + b) best predicts the
     rows' classes.
 
     With a factor alone, a rare class can't be both rare and well told apart. The offsets are a
     multiple of the classes' log shares, and are 0 unless the rows clearly call for them.
     """
-    factor, k = sharpness(scores, rows, n_rows=n_rows), rows.y.shape[1]
-    n_rows = n_rows or len(rows)
+    factor, (n_rows, k) = sharpness(scores, rows), rows.y.shape
     labels, weights = _smoothed(rows, n_rows), rows.weights / rows.weights.sum()
     rarity = np.log(weights @ labels)
     rarity -= rarity.mean()
@@ -85,12 +84,12 @@ def correction(probabilities: Array, rows: Dataset) -> Function:
     """From a classifier's held-out probabilities for these rows, to ones that hold on them."""
     n_distinct = len(rows.merged())  # to the evidence, copies of a row are one
     logs = Activation("log").forward(np.maximum(probabilities, 1e-6))
-    (factor, offsets), k = platt_scaling(logs, rows, n_distinct), logs.shape[1]
-    after = np.log(softmax(factor * logs + offsets, axis=1) + 1e-6)
+    factor, k = sharpness(logs, rows, n_rows=n_distinct), logs.shape[1]
+    after = np.log(softmax(factor * logs, axis=1) + 1e-6)
     if (
         rows.weights @ np.sum(rows.y * (after - logs), axis=1)
         < _EVIDENCE * rows.weights.sum() / n_distinct
     ):
         return Function(k, ())
-    stages = Activation("log"), Scale(np.zeros(k), np.full(k, factor), offsets), Softmax()
+    stages = Activation("log"), Scale(np.zeros(k), np.full(k, factor), np.zeros(k)), Softmax()
     return Function(k, stages)

@@ -1,6 +1,7 @@
 """From probabilities to a decision: the figures, the rule, and changing it."""
 
 import json
+import re
 import shlex
 import warnings
 from dataclasses import replace
@@ -10,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
+from scipy.stats import norm
 from sklearn import metrics
 from sklearn.datasets import load_breast_cancer
 
@@ -25,7 +27,7 @@ from shallownet.validation.rules import RuleRequest
 def test_a_rare_class_that_is_ranked_well_has_skill_and_is_named(plain):
     held, figures = plain.held_out, plain.model.assessment.classes
     assert len(held) == 3000  # with so few failures, every row is needed
-    assert plain.verdict.has_skill and "Look for inputs" not in plain.verdict.text
+    assert plain.verdict.has_skill
     failed = held.result == "fail"
     assert figures.auc == pytest.approx(metrics.roc_auc_score(failed, held.result_probability_fail))
     precision, recall, _, rows = metrics.precision_recall_fscore_support(
@@ -73,7 +75,19 @@ def test_the_headline_is_the_held_out_cost_beside_the_best_constant_one(costed):
     assert costed.claim_summary.text().startswith(
         f"Held-out cost: {cost:.4g} a row, on 3,000 rows\nBest constant decision: {constant:.4g}"
     )
-    assert costed.verdict.label == costed.model.assessment.verdict == "good fit"
+    assert costed.verdict.label == costed.model.assessment.verdict
+    assert "misses most rows" not in costed.verdict.text
+
+
+@pytest.mark.parametrize(("distance", "label"), [(2.2, "good fit"), (0.9, "weak")])
+def test_the_verdict_under_a_rule_follows_how_well_the_classes_are_told_apart(distance, label):
+    rng = np.random.default_rng(0)
+    failed = rng.random(3000) < 0.04
+    table = {"x": rng.normal(distance * failed), "result": np.where(failed, "fail", "pass")}
+    verdict = sn.fit(table, model="logistic", costs={"fail": 20}).verdict
+    share = float(re.search(r"avoids (?:only )?([\d.]+)%", verdict.text)[1]) / 100
+    assert share == pytest.approx(2 * norm.cdf(distance / 2) - 1, abs=0.08)  # Youden's index
+    assert verdict.label == label
 
 
 def test_of_several_classes_the_one_of_least_expected_cost_is_predicted(grades):

@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
-from scipy.stats import norm
 from sklearn import metrics
 from sklearn.datasets import load_breast_cancer
 
@@ -86,7 +85,8 @@ def test_the_verdict_under_a_rule_follows_how_well_the_classes_are_told_apart(di
     table = {"x": rng.normal(distance * failed), "result": np.where(failed, "fail", "pass")}
     verdict = sn.fit(table, model="logistic", costs={"fail": 20}).verdict
     share = float(re.search(r"avoids (?:only )?([\d.]+)%", verdict.text)[1]) / 100
-    assert share == pytest.approx(2 * norm.cdf(distance / 2) - 1, abs=0.08)  # Youden's index
+    above = table["x"] > distance / 2  # the best threshold for classes that count alike
+    assert share == pytest.approx(above[failed].mean() - above[~failed].mean(), abs=0.04)
     assert verdict.label == label
 
 

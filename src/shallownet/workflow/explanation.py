@@ -83,7 +83,8 @@ def explain(
     with np.errstate(all="ignore"):
         outputs = model.function(reference)
         for i in np.flatnonzero(usable):
-            progress.report("explaining", i / len(x))
+            if len(x) > 1:
+                progress.report("explaining", i / len(x))
             own = model.function(x[[i]])
             j = int(picked(own, model.rule)[0]) if named is None else named
             shares = _shares(model.function, j, x[i], reference, outputs[:, j], budget)

@@ -49,11 +49,13 @@ def test_exact_and_sampled_values_are_those_of_shap():
                     patch.setattr(module, name, value.py_func)
         expected = shap.ExactExplainer(model.predict, background)(rows).values
     np.testing.assert_allclose(sn.explain(model, rows, background), expected, atol=1e-9)
-    for evaluations in 500, 2500:
+    mean_errors = []
+    for evaluations in 250, 2500:
         sampled = sn.explain(model, rows, background, evaluations=evaluations)
         errors = np.array([own["errors"] for own in sampled.attrs["rows"].values()])
         assert (np.abs(sampled - expected) < 4 * errors).all(axis=None)
-    assert np.abs(sampled - expected).max(axis=None) < 0.1 * np.abs(expected).max()
+        mean_errors.append(errors.mean())
+    assert 0 < mean_errors[1] < 0.5 * mean_errors[0]
 
 
 @given(

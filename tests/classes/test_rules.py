@@ -83,11 +83,12 @@ def test_the_verdict_under_a_rule_follows_how_well_the_classes_are_told_apart(di
     rng = np.random.default_rng(0)
     failed = rng.random(3000) < 0.04
     table = {"x": rng.normal(distance * failed), "result": np.where(failed, "fail", "pass")}
-    verdict = sn.fit(table, model="logistic", costs={"fail": 20}).verdict
-    share = float(re.search(r"avoids (?:only )?([\d.]+)%", verdict.text)[1]) / 100
-    above = table["x"] > distance / 2  # the best threshold for classes that count alike
-    assert share == pytest.approx(above[failed].mean() - above[~failed].mean(), abs=0.04)
-    assert verdict.label == label
+    study = sn.fit(table, model="logistic", costs={"fail": 20})
+    share = float(re.search(r"avoids (?:only )?([\d.]+)%", study.verdict.text)[1]) / 100
+    above = study.held_out.result_probability_fail > failed.mean()
+    youden = metrics.balanced_accuracy_score(failed, above, adjusted=True)
+    assert share == pytest.approx(youden, abs=0.02)
+    assert study.verdict.label == label
 
 
 def test_of_several_classes_the_one_of_least_expected_cost_is_predicted(grades):

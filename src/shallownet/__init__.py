@@ -29,7 +29,15 @@ if TYPE_CHECKING:
     from shallownet.formats.scikit import from_sklearn
     from shallownet.functions.model import Model
     from shallownet.selection.auto import AutoFitClassifier, AutoFitRegressor
-    from shallownet.surrogate import design, invert, optimize, propagate, sensitivity, suggest
+    from shallownet.surrogate import (
+        design,
+        detection_limits,
+        invert,
+        optimize,
+        propagate,
+        sensitivity,
+        suggest,
+    )
     from shallownet.tables.read import read_table
     from shallownet.workflow.deciding import decide
     from shallownet.workflow.evaluation import evaluate
@@ -60,7 +68,15 @@ _HOMES = {
     "formats.scikit": ("from_sklearn",),
     "functions.model": ("Model",),
     "selection.auto": ("AutoFitClassifier", "AutoFitRegressor"),
-    "surrogate": ("design", "invert", "optimize", "propagate", "sensitivity", "suggest"),
+    "surrogate": (
+        "design",
+        "detection_limits",
+        "invert",
+        "optimize",
+        "propagate",
+        "sensitivity",
+        "suggest",
+    ),
     "tables.read": ("read_table",),
     "workflow.deciding": ("decide",),
     "workflow.evaluation": ("evaluate",),
@@ -102,6 +118,7 @@ __all__ = [
     "datasets",
     "decide",
     "design",
+    "detection_limits",
     "diagnostics",
     "equation",
     "evaluate",

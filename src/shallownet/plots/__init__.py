@@ -3,6 +3,7 @@
 from shallownet.plots.classes import confusion_matrix, decision_regions
 from shallownet.plots.curves import bias_variance, complexity_curve, importance, learning_curve
 from shallownet.plots.decisions import cost_curve, precision_recall, reliability, roc
+from shallownet.plots.experiments import contour, half_normal, interaction
 from shallownet.plots.regression import fit, predicted_vs_actual, residuals
 from shallownet.plots.shares import waterfall
 from shallownet.plots.training import error_surface, history
@@ -12,12 +13,15 @@ __all__ = [
     "bias_variance",
     "complexity_curve",
     "confusion_matrix",
+    "contour",
     "cost_curve",
     "decision_regions",
     "error_surface",
     "fit",
+    "half_normal",
     "history",
     "importance",
+    "interaction",
     "learning_curve",
     "network",
     "precision_recall",

@@ -22,6 +22,7 @@ from shallownet.selection import policy
 from shallownet.selection.choice import Choice
 from shallownet.selection.race import Entry, OverBudget, Race, require_within
 from shallownet.validation import plan
+from shallownet.validation.between_runs import by_distance_to_runs
 from shallownet.validation.calibrator import calibrated, calibration_rows, least_squares_intervals
 from shallownet.validation.held_out import HeldOut, center_of
 from shallownet.validation.levels import few_levels, variance_between
@@ -61,9 +62,9 @@ def final_outputs(race: Race, choice: Choice, fitted: Fitted) -> Array:
     """
     scorer, own = race.scorer(), getattr(fitted.estimator, "held_out_rmse_", None)
     on_like_rows = plan.question(scorer.data) == LIKE_ROWS
-    comparable = own is not None and on_like_rows and choice.lead.candidate.transform == "none"
+    comparable = on_like_rows and choice.lead.candidate.transform == "none"
     precise = scorer.loss(choice.outputs) < policy.PRECISE
-    if not (comparable and precise and scorer.n_units >= policy.ENOUGH_TO_ESTIMATE):
+    if own is None or not (comparable and precise and scorer.n_units >= policy.ENOUGH_TO_ESTIMATE):
         return choice.outputs
     gain = own / (errors_by_target(scorer.data, choice.outputs, False) + 1e-300)
     gain = np.where(gain < policy.CLEARLY_FURTHER, gain, 1.0)
@@ -110,6 +111,8 @@ def _on_held_out_errors(fitted: Fitted, race: Race, choice: Choice, known_form: 
             [center_of(fit.model)(fit.matrix(table, test)) for fit, (_, test) in pairs]
         )
     held = HeldOut.on_folds(model, data, folds, outputs, [fit.model for fit in on_folds])
+    if not known_form:
+        model, held = by_distance_to_runs(model, held, data, folds)
     return calibrated(model, held, data, known_form=known_form)
 
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn import metrics
 from sklearn.datasets import load_breast_cancer
+from sklearn.neural_network import MLPClassifier
 
 import shallownet as sn
 from shallownet.cli import main
@@ -280,3 +281,11 @@ def test_a_case_that_fills_a_third_of_the_table_is_in_every_fold_but_copies_stay
     for train, test in fit.folds_:
         assert 10 <= np.sum(test >= 200) <= 30
         assert not np.intersect1d(train[train < 200] // 2, test[test < 200] // 2).size
+
+
+def test_an_imported_network_keeps_its_rule_when_it_is_trained_further(make_parts):
+    table = make_parts(200, 0, shift=2)[0][["noise", "result"]]
+    with warnings.catch_warnings(action="ignore"):
+        net = MLPClassifier((2,), max_iter=20, random_state=0).fit(table[["noise"]], table.result)
+        model = sn.decide(sn.from_sklearn(net), costs={"fail": 5})
+        assert sn.refit(model, table, target="result").model.rule == model.rule

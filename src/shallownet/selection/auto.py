@@ -18,7 +18,12 @@ from shallownet.families.table.estimator import TableEstimator
 from shallownet.families.table.transforms import TRANSFORMS
 from shallownet.fitting import checks
 from shallownet.fitting.directions import check_directions
-from shallownet.fitting.estimator import ProbabilisticClassifier, Regressor, transactional
+from shallownet.fitting.estimator import (
+    ProbabilisticClassifier,
+    Regressor,
+    ScoringClassifier,
+    transactional,
+)
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import one_blas_thread
 from shallownet.selection.candidates import RaceRules
@@ -226,7 +231,7 @@ class AutoFit(TableEstimator):
     def _check_rule(self, table: CodedTable, only: Candidate | None) -> None:
         if RuleRequest.of(self.get_params(), table.classes) is None:
             return
-        gives_scores = only is not None and not hasattr(only.estimator, "predict_proba")
+        gives_scores = only is not None and isinstance(only.estimator, ScoringClassifier)
         if gives_scores or np.array_equal(np.ravel(self.families), ["perceptron"]):
             raise InputError(NEEDS_PROBABILITIES)
 

@@ -62,7 +62,11 @@ def units(data: Dataset) -> Array:
         unit = np.arange(len(data))
     elif (common := _are_common(data, np.bincount(unit))[unit]).any():
         unit = np.unique(np.where(common, -1 - np.arange(len(data)), unit), return_inverse=True)[1]
-    return unit if data.groups is None else linked(unit, data.groups)
+    if data.groups is None:
+        return unit
+    # Coarse readings agree by chance, which must not chain most of the groups together.
+    groups, chained = np.unique(data.groups, return_inverse=True)[1], linked(unit, data.groups)
+    return chained if 2 * (chained.max() + 1) > groups.max() + 1 else groups
 
 
 def _are_common(data: Dataset, sizes: Array) -> Array:

@@ -25,6 +25,7 @@ nav:
       - A first fit: index.md
       - Calibrating a sensor, down to C: calibration.md
       - Finding the equation: equation.md
+      - Catching rare failures: classes.md
       - Leaving MATLAB: matlab.md
       - From bounds to an optimum: design.md
       - A designed experiment: experiments.md

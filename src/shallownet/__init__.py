@@ -40,7 +40,9 @@ if TYPE_CHECKING:
         suggest,
     )
     from shallownet.tables.read import read_table
+    from shallownet.workflow.deciding import decide
     from shallownet.workflow.evaluation import evaluate
+    from shallownet.workflow.explanation import explain
     from shallownet.workflow.fitting import fit, refit
     from shallownet.workflow.imported import calibrate
     from shallownet.workflow.prediction import predict
@@ -78,7 +80,9 @@ _HOMES = {
         "suggest",
     ),
     "tables.read": ("read_table",),
+    "workflow.deciding": ("decide",),
     "workflow.evaluation": ("evaluate",),
+    "workflow.explanation": ("explain",),
     "workflow.fitting": ("fit", "refit"),
     "workflow.imported": ("calibrate",),
     "workflow.prediction": ("predict",),
@@ -115,11 +119,13 @@ __all__ = [
     "TreesRegressor",
     "calibrate",
     "datasets",
+    "decide",
     "design",
     "detection_limits",
     "diagnostics",
     "equation",
     "evaluate",
+    "explain",
     "export",
     "fit",
     "from_matlab",

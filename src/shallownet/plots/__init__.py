@@ -8,8 +8,10 @@ from shallownet.plots.curves import (
     importance,
     learning_curve,
 )
+from shallownet.plots.decisions import cost_curve, precision_recall, reliability, roc
 from shallownet.plots.experiments import contour, half_normal, interaction
 from shallownet.plots.regression import fit, predicted_vs_actual, residuals
+from shallownet.plots.shares import waterfall
 from shallownet.plots.training import error_surface, history
 from shallownet.plots.weights import network, weight_images
 
@@ -18,6 +20,7 @@ __all__ = [
     "complexity_curve",
     "confusion_matrix",
     "contour",
+    "cost_curve",
     "decision_regions",
     "error_surface",
     "fit",
@@ -28,7 +31,11 @@ __all__ = [
     "interaction",
     "learning_curve",
     "network",
+    "precision_recall",
     "predicted_vs_actual",
+    "reliability",
     "residuals",
+    "roc",
+    "waterfall",
     "weight_images",
 ]

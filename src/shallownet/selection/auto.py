@@ -18,7 +18,12 @@ from shallownet.families.table.estimator import TableEstimator
 from shallownet.families.table.transforms import TRANSFORMS
 from shallownet.fitting import checks
 from shallownet.fitting.directions import check_directions
-from shallownet.fitting.estimator import ProbabilisticClassifier, Regressor, transactional
+from shallownet.fitting.estimator import (
+    ProbabilisticClassifier,
+    Regressor,
+    ScoringClassifier,
+    transactional,
+)
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import one_blas_thread
 from shallownet.selection.candidates import RaceRules
@@ -26,6 +31,7 @@ from shallownet.selection.survey import SPLITS, Hints
 from shallownet.selection.table_fit import JudgedModel, TableFit
 from shallownet.summary import leaderboard_table
 from shallownet.validation import plan
+from shallownet.validation.rules import NEEDS_PROBABILITIES, RuleRequest
 from shallownet.validation.uneven_noise import NoiseLaw
 
 
@@ -55,6 +61,10 @@ class AutoFit(TableEstimator):
             the prediction, "constant" never does, and "5%" states it.
         monotonic_cst: For each input, 1 if the prediction must rise with it, -1 if it must fall,
             and 0 if it is free; or a dict by column name.
+        costs: The cost of missing a row, by class; 1 for the others. The class of least expected
+            cost is then predicted. The probabilities stay as they are.
+        threshold: Instead, for one of two classes, the probability above which it is predicted.
+        recall: Instead, for one of two classes, the share of its rows to find.
         max_bytes: The most that the model's numbers may take, as floats.
         streamed: Whether to keep to models that `refit_streamed` can fit to rows outside memory.
         max_time: Seconds for the comparison and the final fit together.
@@ -96,6 +106,9 @@ class AutoFit(TableEstimator):
         keep_outliers: bool = False,
         sigma: str = "auto",
         monotonic_cst: Any = None,
+        costs: dict[Any, float] | None = None,
+        threshold: dict[Any, float] | None = None,
+        recall: dict[Any, float] | None = None,
         max_bytes: int | None = None,
         streamed: bool = False,
         max_time: float | None = None,
@@ -113,6 +126,9 @@ class AutoFit(TableEstimator):
         self.keep_outliers = keep_outliers
         self.sigma = sigma
         self.monotonic_cst = monotonic_cst
+        self.costs = costs
+        self.threshold = threshold
+        self.recall = recall
         self.max_bytes = max_bytes
         self.streamed = streamed
         self.max_time = max_time
@@ -152,6 +168,7 @@ class AutoFit(TableEstimator):
         self._check_settings()
         deadline, table = Deadline(self.max_time), self._directed(table)
         self._check_scale(table)
+        self._check_rule(table, only)
         self._check_stated_noise(table, only)
         self.n_features_in_ = len(table.inputs)
         if table.by_name:
@@ -211,6 +228,13 @@ class AutoFit(TableEstimator):
                 f"the {self.target_transform} needs values {scale.domain}, not {y[row, column]:g}."
             )
 
+    def _check_rule(self, table: CodedTable, only: Candidate | None) -> None:
+        if RuleRequest.of(self.get_params(), table.classes) is None:
+            return
+        gives_scores = only is not None and isinstance(only.estimator, ScoringClassifier)
+        if gives_scores or np.array_equal(np.ravel(self.families), ["perceptron"]):
+            raise InputError(NEEDS_PROBABILITIES)
+
     def _check_stated_noise(self, table: CodedTable, only: Candidate | None) -> None:
         if NoiseLaw.stated(self.sigma) is None:
             return
@@ -259,6 +283,8 @@ class AutoFit(TableEstimator):
             )
 
     def _keep(self, judged: JudgedModel) -> JudgedModel:
+        if request := RuleRequest.of(self.get_params(), judged.model.classes):
+            judged = judged.decided(request)
         self.model_, claim = judged.model, judged.model.assessment
         self.best_name_, self.best_estimator_ = judged.name, judged.estimator
         self.decisions_, self.set_aside_ = judged.decisions, judged.set_aside

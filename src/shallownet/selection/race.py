@@ -19,6 +19,7 @@ from shallownet.selection.candidates import RaceRules
 from shallownet.selection.scoring import Scorer
 from shallownet.validation import plan
 from shallownet.validation.cross_validation import FoldFit, Learner, Trial, cross_validate
+from shallownet.validation.probabilities import evenness
 
 DROPPED, NO_TIME = "dropped", "no time"
 _ROWS_IN_FLOATS = 200  # on which a model is tried in single precision
@@ -92,11 +93,15 @@ class Race:
         return float(self.least_loss(entries) / variance)
 
     def folds_for(self, enough: int) -> int:
-        """How many folds it takes to hold out so many rows. A series needs all its stretches."""
+        """How many folds it takes to hold out so many rows, or more where a class is rare. A
+        series needs all its stretches."""
         if self.table.data.order is not None:
             return len(self.folds)
         sizes = np.cumsum([len(np.unique(self.unit[test])) for _, test in self.folds])
-        return min(int(np.searchsorted(sizes, enough)) + 1, len(self.folds))
+        needed, data = float(enough), self.table.data
+        if self.table.classify:
+            needed /= min(evenness(data), evenness(data, weighted=False))
+        return min(int(np.searchsorted(sizes, needed)) + 1, len(self.folds))
 
     def run(self, entries: list[Entry], n_folds: int, deadline: Deadline) -> None:
         """Bring these entries, and all who are running, up to the first `n_folds` folds.

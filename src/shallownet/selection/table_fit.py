@@ -5,7 +5,7 @@ user's estimator and a streamed table alike:
 """
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from shallownet.families.weighted import weight_decisions
 from shallownet.fitting.monitor import Deadline
 from shallownet.functions import Assessment, Model
 from shallownet.functions.assessment import LIKE_ROWS
+from shallownet.functions.classes import picked
 from shallownet.functions.mixtures import mixtures_in
 from shallownet.selection import policy
 from shallownet.selection.candidates import RaceRules
@@ -34,8 +35,10 @@ from shallownet.selection.known_groups import WithOffsets, by_label, ignoring
 from shallownet.selection.race import OverBudget
 from shallownet.selection.survey import Hints, surveyed
 from shallownet.validation import plan
+from shallownet.validation.classes import ClassRows
 from shallownet.validation.cross_validation import held_out_rows
 from shallownet.validation.drift import HORIZON
+from shallownet.validation.rules import RuleRequest, checks_of, with_class_figures, with_rule
 from shallownet.validation.uneven_noise import NoiseLaw
 from shallownet.validation.verdict import SKILL, Check, TargetVerdict, Verdict, assess, pooled
 
@@ -58,6 +61,7 @@ class JudgedModel:
         predictions: for the rows that were `held_out`.
         fold_estimators: those that made them, for the first target and a blend's leading member.
         noise_law: the law by which the first target's rows were weighted.
+        class_rows: for classes, those rows with their probabilities.
     """
 
     model: Model
@@ -71,10 +75,25 @@ class JudgedModel:
     predictions: Array | None = None
     fold_estimators: list[Any] = field(default_factory=list)
     noise_law: NoiseLaw | None = None
+    class_rows: ClassRows | None = None
 
     @property
     def held_out(self) -> Array:
         return held_out_rows(self.folds)
+
+    def decided(self, request: RuleRequest) -> "JudgedModel":
+        """With a decision rule, and with the claim, verdict and predictions that follow from it."""
+        model, rows = with_rule(self.model, request, self.class_rows), self.class_rows
+        if self.verdict is None or model.assessment is None or rows is None:
+            return replace(self, model=model)
+        ((target, checked),) = self.verdict.by_target.items()
+        checked = replace(checked, checks=checks_of(model.assessment), more_data_helps=False)
+        return replace(
+            self,
+            model=model,
+            verdict=replace(self.verdict, by_target={target: checked}),
+            predictions=np.asarray(model.classes)[picked(rows.outputs, model.rule)],
+        )
 
 
 class TableFit:
@@ -145,6 +164,9 @@ class TableFit:
                 records[lead], records[-1 - lead], verdict, len(aside), deadline
             )
         model = self._with_mixtures(replace(self._combined(models), assessment=assessment))
+        class_rows = None if model.classes is None else records[lead].class_rows(model)
+        if class_rows is not None:
+            model = with_class_figures(model, class_rows)
         if self.rules.max_bytes is not None and deadline.check() is None:
             self._tell_the_cost(model, deadline)
         headline, estimators = self._headline, [fit.estimator for fit in fits[lead]]
@@ -164,6 +186,7 @@ class TableFit:
             headline.sample.as_predictions(headline.outputs),
             [fit.fitted.estimator for fit in headline.results[0].choice.lead.fits],
             fits[lead][0].noise_law,
+            class_rows,
         )
 
     @property
@@ -274,7 +297,7 @@ class TableFit:
         second = None if other is record else other.errors(other.outputs)
         if second is None and question != LIKE_ROWS and deadline.check() is None:
             second = self._on_like_rows(deadline)
-        return assess(
+        claim = assess(
             errors,
             len(record.held_out),
             verdict,
@@ -288,6 +311,17 @@ class TableFit:
             weighted=bool(np.ptp(record.table.data.weights)),
             n_set_aside=n_aside,
         )
+        if claim.weighted:  # for a later table that has no weights
+            alike = replace(
+                record, table=record.table.with_data(weights=np.ones(len(record.table)))
+            )
+            errors = alike.errors(record.outputs)
+            plain = assess(errors, claim.n_rows, None, classify=record.table.classify)
+            claim = replace(claim, unweighted=replace(plain, question=question))
+        if record.table.classify:  # for another decision rule
+            (checked,) = verdict.by_target.values()
+            claim = replace(claim, checks=tuple(map(astuple, checked.checks)))
+        return claim
 
     def _on_like_rows(self, deadline: Deadline) -> Array | None:
         """The choice's errors if rows are held out at random, whatever their group and time."""

@@ -4,6 +4,7 @@ family, the user's estimator or a formula."""
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
@@ -25,6 +26,7 @@ from shallownet.workflow.cluster import cluster
 from shallownet.workflow.effects import require_every_setting, with_effects
 from shallownet.workflow.job import Job
 from shallownet.workflow.options import FAMILY_OPTIONS, FOR_AUTOFIT, flag
+from shallownet.workflow.prediction import probability_columns
 from shallownet.workflow.reading import columns_of
 from shallownet.workflow.standards import with_recovery
 from shallownet.workflow.study import Study, held_out_table
@@ -95,6 +97,9 @@ def auto_fit(job: Job) -> AutoFit:
         keep_outliers=options.keep_outliers or bool(options.terms),
         sigma=options.noise,
         monotonic_cst=_directions(job) or None,
+        costs=options.costs or None,
+        threshold=options.threshold or None,
+        recall=options.recall or None,
         max_bytes=options.max_bytes,
         streamed=job.data.stream is not None,
         max_time=options.max_time,
@@ -132,6 +137,10 @@ def study_of(job: Job, judged: JudgedModel, estimator: Any, n_rows: int) -> Stud
     held_out = None
     if judged.predictions is not None:
         held_out = held_out_table(job, judged.held_out, judged.predictions)
+        if judged.class_rows is not None and judged.model.probabilities:
+            in_order = np.argsort(judged.held_out, kind="stable")
+            names, values = probability_columns(judged.model), judged.class_rows.outputs[in_order]
+            held_out = pd.concat([held_out, pd.DataFrame(values, held_out.index, names)], axis=1)
     details: dict[str, Any] = {"set_aside": (job.data.X.index[judged.set_aside] + 1).tolist()}
     if judged.noise_law is not None and len(judged.model.targets) == 1:
         details["noise"] = {"floor": judged.noise_law.floor, "share": judged.noise_law.share}

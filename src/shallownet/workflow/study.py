@@ -63,8 +63,9 @@ class Study:
             held out.
         leaderboard: the candidates that were compared, with their held-out errors. For an
             equation, its front of formulas.
-        held_out: the rows behind `error`, with the columns TARGET and TARGET_predicted. Each
-            prediction is from a fit that had not seen the row. The index is the table's.
+        held_out: the rows behind `error`, with the columns TARGET and TARGET_predicted, and for
+            classes TARGET_probability_CLASS. Each prediction is from a fit that had not seen the
+            row. The index is the table's.
         parameters: a formula's estimates, standard errors and confidence limits.
         effects: an experiment's terms, with their estimates, limits, F and p. For several
             targets, the index is the target and the term.
@@ -166,10 +167,13 @@ class Study:
         from shallownet.report import Findings
 
         job, model, held_out = self.job, self.model_, self.held_out
-        rows = predicted = None
+        rows = predicted = probabilities = None
         if held_out is not None:
             rows = job.labelled_rows.get_indexer(held_out.index)
-            predicted = held_out.iloc[:, 1::2].to_numpy().reshape(-1, *job.data.y.shape[1:])
+            end = 2 * len(model.targets)
+            predicted = held_out.iloc[:, 1:end:2].to_numpy().reshape(-1, *job.data.y.shape[1:])
+            if model.probabilities and model.classes is not None:
+                probabilities = held_out.iloc[:, end:].to_numpy(float)
         return Findings(
             model,
             job.data.X,
@@ -179,6 +183,7 @@ class Study:
             notes=self._other_notes,
             held_out_rows=rows,
             held_out_predictions=predicted,
+            held_out_probabilities=probabilities,
             leaderboard=self.leaderboard,
             decisions=self._undoable,
             set_aside=job.data.X.index.get_indexer(

@@ -4,10 +4,14 @@ import ast
 import graphlib
 from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import grimp
 
 import shallownet
+from shallownet.app.steps import fit as fit_step
+from shallownet.families.registry import FAMILIES
+from shallownet.workflow.options import FamilyName
 
 
 def test_no_modules_import_each_other_in_a_circle():
@@ -25,3 +29,9 @@ def test_no_two_public_classes_share_a_name():
         if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
     )
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_every_family_can_be_asked_for_by_its_name():
+    """The names are spelled out for the command and the app, which start without the families."""
+    offered = {"auto", *FAMILIES} - {"constant"}
+    assert set(get_args(FamilyName)) == set(fit_step._FAMILIES) == offered

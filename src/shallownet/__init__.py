@@ -43,9 +43,10 @@ if TYPE_CHECKING:
     from shallownet.workflow.deciding import decide
     from shallownet.workflow.evaluation import evaluate
     from shallownet.workflow.explanation import explain
-    from shallownet.workflow.fitting import fit, refit
+    from shallownet.workflow.fitting import fit
     from shallownet.workflow.imported import calibrate
     from shallownet.workflow.prediction import predict
+    from shallownet.workflow.refitting import refit
     from shallownet.workflow.simulation import simulate
     from shallownet.workflow.study import Study
 
@@ -83,7 +84,8 @@ _HOMES = {
     "workflow.deciding": ("decide",),
     "workflow.evaluation": ("evaluate",),
     "workflow.explanation": ("explain",),
-    "workflow.fitting": ("fit", "refit"),
+    "workflow.fitting": ("fit",),
+    "workflow.refitting": ("refit",),
     "workflow.imported": ("calibrate",),
     "workflow.prediction": ("predict",),
     "workflow.simulation": ("simulate",),

@@ -11,7 +11,7 @@ from scipy.stats import norm, t
 
 import shallownet as sn
 from shallownet.functions import Input
-from shallownet.surrogate.population import Moments
+from shallownet.surrogate.population import InputMoments
 from shallownet.validation.support import with_support
 
 
@@ -46,7 +46,9 @@ def test_correlated_inputs_are_named_and_drawn_together(exact, notes):
     X = norm.cdf(rng.multivariate_normal([0] * 3, [[1, 0.9, 0], [0.9, 1, 0], [0, 0, 1]], 2000))
     bare = exact({"y": "a + 0*b + c"}, a=(0, 1), b=(0, 1), c=(0, 1))
     model = with_support(bare, X)
-    np.testing.assert_allclose(Moments.recorded(model).correlation, np.corrcoef(X.T), atol=0.03)
+    np.testing.assert_allclose(
+        InputMoments.recorded(model).correlation, np.corrcoef(X.T), atol=0.03
+    )
     r2 = np.corrcoef(X.T)[0, 1] ** 2  # b tells about this share of a, and a's effect is half
     for found in sn.sensitivity(model), sn.sensitivity(bare, data=X):
         np.testing.assert_allclose(found["first"], [0.5, r2 / 2, 0.5], atol=0.03)

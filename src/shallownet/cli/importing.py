@@ -64,7 +64,8 @@ def _import(options: argparse.Namespace) -> None:
 
 def _calibrate(options: argparse.Namespace) -> None:
     from shallownet.formats.model_file import check_model_path
-    from shallownet.workflow import imported, wording
+    from shallownet.summary import figure
+    from shallownet.workflow import imported
 
     check_distinct([options.out], [options.data])
     check_model_path(options.out, options.force)
@@ -73,6 +74,6 @@ def _calibrate(options: argparse.Namespace) -> None:
     sn.save(model, options.out, overwrite=options.force)
     assert model.assessment is not None
     for target, error in zip(model.targets, model.assessment.errors, strict=True):
-        show(f"{target}: RMSE {wording.figure(error, 'rmse')} on {model.assessment.n_rows:,} rows")
+        show(f"{target}: RMSE {figure(error, 'rmse')} on {model.assessment.n_rows:,} rows")
     note("If the model was trained on these rows, its intervals are too narrow for new ones.")
     note(f"Saved the model to {options.out}.")

@@ -18,7 +18,7 @@ from shallownet.functions.inputs import as_matrix
 from shallownet.surrogate import support
 from shallownet.surrogate.arguments import by_name, count, finite, generator, numeric_model
 from shallownet.surrogate.limits import Limit, Objective, Vocabulary, evaluate, slack_of
-from shallownet.surrogate.problem import Problem
+from shallownet.surrogate.problem import DesignProblem
 from shallownet.surrogate.region import with_equalities
 from shallownet.surrogate.results import Front, InfeasibleError, Optimum, listed, shown
 from shallownet.surrogate.space import Space
@@ -96,7 +96,7 @@ def optimize(
     count(n_points, "n_points", 2, _MAX_POINTS)
 
     space, limits = with_equalities(space, limits, model.mixtures)
-    problem = Problem(model, space, float(confidence), extrapolate, generator(random_state))
+    problem = DesignProblem(model, space, float(confidence), extrapolate, generator(random_state))
     on_outputs = any(set(each.names) & set(model.targets) for each in limits)
     if confidence and on_outputs and not problem.has_intervals:
         notice("This model has no intervals, so only its prediction keeps the limits.")
@@ -134,7 +134,7 @@ def _measured_runs(source: Any, model: Model, data: Any) -> pd.DataFrame | None:
 
 
 def _tell_of_a_better_run(
-    problem: Problem, goal: Objective, limits: list[Limit], answer: Array, runs: pd.DataFrame
+    problem: DesignProblem, goal: Objective, limits: list[Limit], answer: Array, runs: pd.DataFrame
 ) -> None:
     space, x = problem.space, runs[problem.space.names].to_numpy()
     allowed = space.allows(x)
@@ -156,7 +156,7 @@ def _tell_of_a_better_run(
 
 
 def _front(
-    problem: Problem, goals: list[Objective], limits: list[Limit], start: Array, n_points: int
+    problem: DesignProblem, goals: list[Objective], limits: list[Limit], start: Array, n_points: int
 ) -> list[Array]:
     """The ε-constraint method, which also finds the concave parts that weighted sums miss.
 
@@ -205,7 +205,7 @@ def _undominated(costs: list[tuple[float, ...]], spans: Array) -> list[tuple[flo
     return front
 
 
-def _infeasible(problem: Problem, goals: list[Objective], limits: list[Limit]) -> InputError:
+def _infeasible(problem: DesignProblem, goals: list[Objective], limits: list[Limit]) -> InputError:
     """Blame the limits that can't be kept even alone, or else those that conflict."""
     if not problem.solve(number(0.0), [], _STARTS)[1]:
         return InfeasibleError(
@@ -240,7 +240,7 @@ def _infeasible(problem: Problem, goals: list[Objective], limits: list[Limit]) -
 
 
 def _for_want_of_confidence(
-    problem: Problem, goals: list[Objective], limits: list[Limit]
+    problem: DesignProblem, goals: list[Objective], limits: list[Limit]
 ) -> InfeasibleError | None:
     """The error for limits that the predictions can keep, though their intervals can't."""
     nominal = [replace(limit, nominal=True) for limit in limits]
@@ -266,7 +266,7 @@ def _for_want_of_confidence(
     return InfeasibleError("\n".join(lines), nearest, for_want_of_confidence=True)
 
 
-def _closest(problem: Problem, limit: Limit, row: Array, design: Optimum) -> str:
+def _closest(problem: DesignProblem, limit: Limit, row: Array, design: Optimum) -> str:
     reached = f"{limit.subject} = {shown(problem.value(limit.quantity, row))}"
     if limit.bound.constant is None:
         reached += f" against {shown(problem.value(limit.bound, row))}"

@@ -30,7 +30,7 @@ def normal_draws(correlation: Array, log2_rows: int, rng: np.random.Generator) -
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class InputMoments:
     """The inputs' means, deviations (0 where unknown) and correlations, from at least `n` rows."""
 
     mean: Array
@@ -39,7 +39,7 @@ class Moments:
     n: int
 
     @classmethod
-    def recorded(cls, model: Model) -> "Moments":
+    def recorded(cls, model: Model) -> "InputMoments":
         """Read from the whitening with which `Model.support` measures distance."""
         d = len(model.inputs)
         mean, deviation, correlation = np.zeros(d), np.zeros(d), np.eye(d)
@@ -64,7 +64,7 @@ class Moments:
         return cls(mean, deviation, correlation, n)
 
     @classmethod
-    def measured(cls, model: Model, data: Any) -> "Moments":
+    def measured(cls, model: Model, data: Any) -> "InputMoments":
         x = model.matrix(data if isinstance(data, np.ndarray) else read_for_model(data, model))
         x = np.where(np.isnan(x), support.typical_row(model), x)
         deviation = x.std(axis=0) * (np.ptp(x, axis=0) > 0)
@@ -118,7 +118,7 @@ def population_for(
 ) -> Population:
     """With a notice for each way in which it departs from even and independent inputs, or from
     the data. The inputs that the user `bounded` stay even."""
-    moments = Moments.recorded(model) if data is None else Moments.measured(model, data)
+    moments = InputMoments.recorded(model) if data is None else InputMoments.measured(model, data)
     numeric = [j for j, v in enumerate(space.variables) if v.n_values > 1 and not v.levels]
     correlation = np.eye(len(space))
     mixtures = () if independent else model.mixtures
@@ -158,7 +158,7 @@ def population_for(
     return population
 
 
-def _shape(space: Space, moments: Moments, j: int) -> Array:
+def _shape(space: Space, moments: InputMoments, j: int) -> Array:
     """The quantiles of the beta distribution with input j's mean and deviation."""
     span = space.high[j] - space.low[j]
     mean = np.clip((moments.mean[j] - space.low[j]) / span, 1e-6, 1 - 1e-6)

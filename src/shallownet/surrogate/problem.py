@@ -48,7 +48,7 @@ def with_limits(model: Model, level: float | None) -> tuple[Function, list[str]]
     return joined(*parts), inputs + columns
 
 
-class Problem:
+class DesignProblem:
     """The model over a space, with limits that must hold across its intervals at `confidence`."""
 
     def __init__(

@@ -13,14 +13,14 @@ from shallownet.errors import InputError
 from shallownet.files import PathLike
 from shallownet.functions import Input
 from shallownet.functions.simulation import dynamics_of
+from shallownet.summary import figure, targets_text
 from shallownet.tables.cells import counted
 from shallownet.tables.names import find_column
-from shallownet.workflow import wording
 from shallownet.workflow.evaluated import Evaluation
-from shallownet.workflow.evaluation import scored
 from shallownet.workflow.job import Job
 from shallownet.workflow.periods import parts_of
 from shallownet.workflow.records import PASSED_ON
+from shallownet.workflow.scores import scored
 from shallownet.workflow.simulation import Record
 from shallownet.workflow.study import Study, check_report_path, held_out_table
 
@@ -65,7 +65,7 @@ class DynamicStudy(Study):
     def _title(self) -> str:
         count = self.job.data.X.shape[1]
         source = f"from {counted(count, 'input')}" if count else "from its own past"
-        title = f"Dynamic model of {wording.targets_text(self.model_)} {source}"
+        title = f"Dynamic model of {targets_text(self.model_)} {source}"
         return f"{title}, {counted(self.n_rows, 'row')}"
 
 
@@ -121,7 +121,7 @@ class DynamicEvaluation(Evaluation):
         text = f"{super()._overview()}\n\nThese are free runs."
         if self.one_step_error is None:
             return text
-        step, last = map(wording.figure, (self.one_step_error, self.last_value_error))
+        step, last = map(figure, (self.one_step_error, self.last_value_error))
         return (
             f"{text} One step ahead the RMSE is {step}, and repeating the last value gives {last}."
         )

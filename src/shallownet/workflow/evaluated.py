@@ -7,7 +7,17 @@ import pandas as pd
 
 from shallownet.functions import Assessment, Model
 from shallownet.functions.classes import ClassFigures, class_of_interest, rule_text
-from shallownet.summary import class_document, class_labels, class_table, percent
+from shallownet.summary import (
+    METRICS,
+    class_document,
+    class_labels,
+    class_table,
+    figure,
+    percent,
+    table_text,
+    targets_text,
+    wrapped,
+)
 from shallownet.tables.cells import counted
 from shallownet.workflow import wording
 from shallownet.workflow.class_faults import SURE, TOLERANCE, class_faults, missed_more
@@ -133,28 +143,28 @@ class Evaluation:
 
     def text(self) -> str:
         """What `shallownet evaluate` prints as its result. `str` adds the notes."""
-        title = f"{wording.targets_text(self.model)} on {counted(self.rows, 'row')}"
+        title = f"{targets_text(self.model)} on {counted(self.rows, 'row')}"
         if (claim := self.model.assessment) is not None:
             title += f", beside the fit's claims for {wording.question_text(claim.question)}"
-        parts = [wording.wrapped(title), self._overview()]
+        parts = [wrapped(title), self._overview()]
         if self.flagged:
             reasons = [f"{FLAGS[key]}: {count:,}" for key, count in self.flags.items() if count]
             parts.append(f"Flagged: {counted(self.flagged, 'row')} ({'; '.join(reasons)})")
         if self.classes is not None:
             parts.append(class_table(self.model, self.classes, self._claimed_classes).text())
         if self.model.rule is not None:
-            parts.append(wording.wrapped(rule_text(self.model.classes, self.model.rule)))
+            parts.append(wrapped(rule_text(self.model.classes, self.model.rule)))
         if self.confusion is not None:
             rows = [list(map(str, row)) for row in self.confusion.itertuples()]
-            parts.append(wording.table_text(["actual \\ predicted", *self.confusion], rows, False))
+            parts.append(table_text(["actual \\ predicted", *self.confusion], rows, False))
         if self.calibration is not None:
             rows = [
                 [f"{c:.1%}", f"{a:.1%}", f"{n:,.0f}"] for c, a, n in self.calibration.to_numpy()
             ]
-            parts.append(wording.table_text(["confidence", "right", "rows"], rows, False))
+            parts.append(table_text(["confidence", "right", "rows"], rows, False))
         if self.by is not None:
             parts.append(self._parts_table(self.by))
-        return "\n\n".join([*parts, wording.wrapped(" ".join(self.findings))])
+        return "\n\n".join([*parts, wrapped(" ".join(self.findings))])
 
     def __str__(self) -> str:
         return "\n\n".join(filter(None, [self.text(), wording.notes_text(self.notes)]))
@@ -173,8 +183,8 @@ class Evaluation:
     def _class_cells(self, figures: ClassFigures | None) -> dict[str, str]:
         cells = {}
         if figures is not None and self.model.rule is not None:
-            cells["cost"] = wording.figure(figures.cost)
-            cells["best constant cost"] = wording.figure(figures.constant_cost)
+            cells["cost"] = figure(figures.cost)
+            cells["best constant cost"] = figure(figures.constant_cost)
         if figures is not None and self.model.probabilities:
             cells["AUC"] = "–" if figures.auc is None else f"{figures.auc:.3f}"
         return cells
@@ -211,7 +221,7 @@ class Evaluation:
         return faults
 
     def _cells(self, figures: Any) -> dict[str, str]:
-        cells = {wording.METRICS[self.metric]: wording.figure(figures["error"], self.metric)}
+        cells = {METRICS[self.metric]: figure(figures["error"], self.metric)}
         if self.metric == "rmse":
             cells["bias"] = _signed(figures["bias"], figures["error"])
         if self.level is not None:
@@ -221,14 +231,14 @@ class Evaluation:
     def _overview(self) -> str:
         rows = []
         for (name, figures), claimed in zip(self.by_target.items(), self._claims, strict=True):
-            claims = [wording.figure(claimed, self.metric), "", f"{100 * (self.level or 0):g}%"]
+            claims = [figure(claimed, self.metric), "", f"{100 * (self.level or 0):g}%"]
             prefix = f"{name}: " * (len(self.by_target) > 1)
             cells = zip(self._cells(figures).items(), claims, strict=False)
             rows += [(prefix + label, value, claim) for (label, value), claim in cells]
         claims_of_classes = self._class_cells(self._claimed_classes)
         for label, value in self._class_cells(self.classes).items():
             rows.append((label, value, claims_of_classes.get(label, "")))
-        return wording.table_text(["", "measured", "claimed"], rows, False)
+        return table_text(["", "measured", "claimed"], rows, False)
 
     def _parts_table(self, by: pd.DataFrame) -> str:
         rows = [
@@ -241,7 +251,7 @@ class Evaluation:
             for row in by.to_dict("records")
         ]
         heading = [name.strip() for name in rows[0]]
-        return wording.table_text(heading, [list(row.values()) for row in rows], False)
+        return table_text(heading, [list(row.values()) for row in rows], False)
 
     def _faults(self, figures: dict[str, Any], claimed: float | None) -> list[str]:
         error, bias, coverage = figures["error"], figures["bias"], figures["coverage"]

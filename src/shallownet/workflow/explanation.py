@@ -21,7 +21,7 @@ from shallownet.tables.blocks import is_path
 from shallownet.tables.cells import counted
 from shallownet.tables.names import find_column
 from shallownet.tables.source import read_for_model, with_every_row
-from shallownet.workflow.prediction import Rows
+from shallownet.workflow.prediction import InputRows
 from shallownet.workflow.reading import check_reading, model_from
 
 _WORK = 1.2e8  # the numbers that one row's evaluations may meet, in about a third of a second
@@ -142,7 +142,7 @@ def _coded(model: Model, data: Any, reading: Mapping[str, Any]) -> tuple[Array, 
         x = _past_values(model, data, reading)
         return x, np.asarray(np.isfinite(x).all(axis=1)), pd.RangeIndex(len(x))
     table = read_for_model(data, model, **with_every_row(reading))
-    rows = Rows.of(model, table)
+    rows = InputRows.of(model, table)
     return rows.x, rows.usable, table.index if table.index.is_unique else pd.RangeIndex(len(table))
 
 

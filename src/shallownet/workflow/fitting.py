@@ -1,4 +1,4 @@
-"""From a table to a Study: `fit`, its two halves `prepare_fit` and `run`, and `refit`."""
+"""From a table to a Study: `fit`, and its two halves `prepare_fit` and `run`."""
 
 import json
 import os
@@ -14,15 +14,11 @@ from shallownet.errors import InputError, notice, notices_to
 from shallownet.files import PathLike, check_distinct
 from shallownet.formats.model_file import check_model_path
 from shallownet.functions import Model
-from shallownet.functions.classes import RULE_OPTIONS
-from shallownet.summary import figure
 from shallownet.tables.blocks import is_path
-from shallownet.tables.source import read_source
 from shallownet.tables.units import units_of
 from shallownet.workflow.job import Job, read
-from shallownet.workflow.options import LAYOUT, NOT_IN_RECIPE, Options
+from shallownet.workflow.options import NOT_IN_RECIPE, Options
 from shallownet.workflow.outputs import spare_path
-from shallownet.workflow.reading import model_from
 from shallownet.workflow.study import Study, check_report_path
 
 _EXPORT_SUFFIXES = (".c", ".onnx", ".xlsx", ".py", ".m", ".csv", ".html")
@@ -67,7 +63,7 @@ def fit(
     _check_outputs(data, checked, out, report, overwrite)
     may_stream = estimator is None or getattr(estimator, "streams", False)
     study = run(_job(data, checked, watcher, may_stream), watcher, estimator)
-    with _following(watcher, study.notes):
+    with following(watcher, study.notes):
         if study.interrupted:  # a part of a fit must not replace a whole one
             out, report = (path and spare_path(path) for path in (out, report))
         if out is not None:
@@ -87,7 +83,7 @@ def prepare_fit(data: Any, *, watcher: progress.Watcher | None = None, **options
 
 def _job(data: Any, options: Options, watcher: progress.Watcher | None, may_stream: bool) -> Job:
     decisions: list[Decision] = []
-    with _following(watcher, []) as notes, decisions_to(decisions):
+    with following(watcher, []) as notes, decisions_to(decisions):
         return replace(read(data, options, may_stream), notes=notes, decisions=decisions)
 
 
@@ -96,7 +92,7 @@ def run(job: Job, watcher: progress.Watcher | None = None, estimator: Any = None
     if watcher is not None:
         watcher.update("starting", 0.0)
     decisions = list(job.decisions)
-    with _following(watcher, list(job.notes)) as notes, decisions_to(decisions):
+    with following(watcher, list(job.notes)) as notes, decisions_to(decisions):
         study = _fitted(job, estimator)
         study = replace(study, decisions=decisions + study.decisions)
         model = study.model and _described(study.model, job)
@@ -126,55 +122,8 @@ def _fitted(job: Job, estimator: Any) -> Study:
     return fit_automatic(job, estimator)
 
 
-def refit(model: Any, data: Any, **changes: Any) -> Study:
-    """Fit a new table as this model was fitted: the same targets, inputs and options.
-
-    Args:
-        model: a model file's path, a Model or a Study. An imported network has no recipe,
-            and is trained further from its weights.
-        data: the new table, as for `fit`.
-        **changes: arguments of `fit`, which take the place of the recipe's.
-    """
-    earlier = model_from(model)
-    recipe = dict(earlier.recipe or {})
-    if earlier.rule is not None and not changes.keys() & RULE_OPTIONS:
-        changes[earlier.rule.option] = earlier.rule.given
-    if not recipe:
-        from shallownet.workflow import imported
-
-        return imported.refit(earlier, data, **changes)
-    suffix = recipe.pop("suffix", None)
-    dropped = [*NOT_IN_RECIPE, *RULE_OPTIONS, *(LAYOUT if suffix != _suffix(data) else ())]
-    try:
-        kept = Options.of({key: value for key, value in recipe.items() if key not in dropped}).given
-    except InputError as error:
-        raise InputError(f"The model's recipe is damaged: {error}") from None
-    kept = {key: value for key, value in kept.items() if key not in dropped}  # under any name
-    kept |= changes
-    if earlier.decimal == "," and is_path(data) and "decimal" not in kept:
-        kept["decimal"] = _decimal_mark(data, kept)
-    study = fit(data, **kept)
-    if (claim := earlier.assessment) is not None:
-        with _following(changes.get("watcher"), study.notes):
-            name, shown = "error", figure(claim.error, claim.metric)
-            if earlier.rule is not None and claim.classes is not None:
-                name, shown = "cost", figure(claim.classes.cost)
-            notice(f"The earlier model's held-out {name} was {shown}.")
-    return study
-
-
-def _decimal_mark(path: PathLike, options: dict[str, Any]) -> str | None:
-    """A comma, if that settles numbers such as 1.500, which the file itself leaves open."""
-    layout = {name: options.get(name) for name in LAYOUT}
-    with notices_to(None):
-        alone, told = (
-            read_source(path, columns=[], usual_decimal=mark, **layout) for mark in (None, ",")
-        )
-    return None if alone.equals(told) else ","
-
-
 @contextmanager
-def _following(watcher: progress.Watcher | None, notes: list[str]) -> Iterator[list[str]]:
+def following(watcher: progress.Watcher | None, notes: list[str]) -> Iterator[list[str]]:
     """Within this block, progress goes to the watcher, and notices to it and into `notes`."""
 
     def keep(message: str) -> None:
@@ -194,7 +143,7 @@ def _check_outputs(
     if out is not None and options.by:
         raise InputError("--out is for one model, and --by fits several.")
     if out is not None:
-        if (suffix := _suffix(out)) in _EXPORT_SUFFIXES:
+        if (suffix := suffix_of(out)) in _EXPORT_SUFFIXES:
             raise InputError(
                 f"--out saves the model as JSON, not as {suffix}. Use --out model.json; "
                 "`shallownet export` and `shallownet predict` go on from that file."
@@ -217,7 +166,7 @@ def _described(model: Model, job: Job) -> Model:
         kept := {n: u for n, u in job.given_units.items() if n in used}
     ):
         recipe["units"] = kept
-    recipe["suffix"] = _suffix(job.source)
+    recipe["suffix"] = suffix_of(job.source)
     units = units_of(job.table) | job.data.units | job.given_units
     target_units = tuple(units.get(name, "") for name in model.targets)
     return replace(
@@ -230,5 +179,5 @@ def _described(model: Model, job: Job) -> Model:
     )
 
 
-def _suffix(data: Any) -> str | None:
+def suffix_of(data: Any) -> str | None:
     return Path(data).suffix.lower() if is_path(data) else None

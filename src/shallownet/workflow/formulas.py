@@ -1,7 +1,6 @@
 """Fitting a formula to a table, whole or group by group."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,73 +13,22 @@ from shallownet.arrays import Array
 from shallownet.decisions import decide
 from shallownet.errors import InputError, ShallownetError, notice, notices_to
 from shallownet.families.candidate import Risk
-from shallownet.families.formula.equation import Equation
 from shallownet.families.formula.estimator import FormulaRegressor
-from shallownet.families.formula.settings import declared_names, known_deviations, parameter_arrays
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.fit import Fitted
 from shallownet.families.weighted import weight_decisions, weighted_by_noise
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import side_by_side
 from shallownet.fitting.rows import Dataset
-from shallownet.functions.formula import Name, to_text
-from shallownet.functions.formula.parser import has_left_side
-from shallownet.functions.inputs import Input, as_matrix, category_text, require_finite
+from shallownet.functions.inputs import Input, category_text
 from shallownet.selection.table_fit import JudgedModel
-from shallownet.tables.dates import row_times
-from shallownet.tables.names import find_column
-from shallownet.tables.prepare import Prepared
-from shallownet.tables.roles import role_of
 from shallownet.validation.uneven_noise import NoiseLaw
 from shallownet.workflow import formula_results
 from shallownet.workflow.automatic import OnFrame, auto_fit, coded_table, hints_of, study_of
+from shallownet.workflow.formula_columns import given_sigma, offered_columns, with_left_side
 from shallownet.workflow.job import Job
-from shallownet.workflow.options import Options
-from shallownet.workflow.reading import columns_of
 from shallownet.workflow.standards import with_recovery
 from shallownet.workflow.study import Study
-
-
-def prepared_for_formula(table: pd.DataFrame, options: Options) -> Prepared:
-    """The complete rows. Whatever can be wrong for all groups alike is refused here."""
-    equation, sigma = equation_of(table, options), _sigma(table, options)
-    parameter_arrays(equation.curve, options.start, options.bounds, options.fixed)
-    inputs, target = list(equation.curve.inputs), find_column(str(equation.target), table.columns)
-    if columns_of(table.columns, options.target) not in ([], [target]):
-        raise InputError(f"The formula predicts {target!r} alone. Leave out --target.")
-    extras = [name for name in (options.weights, sigma) if isinstance(name, str)]
-    numeric = list(dict.fromkeys([*inputs, target, *columns_of(table.columns, extras)]))
-    whole = table.reindex(range(table.index[-1] + 1))  # so that errors name the file's row
-    matrix = as_matrix(whole, [Input(name) for name in numeric], by_name=True)
-    require_finite(matrix, numeric, allow_missing=True)
-    values = pd.DataFrame(matrix, columns=numeric)
-    if sigma is not None:
-        known = values[sigma].fillna(1.0) if isinstance(sigma, str) else sigma
-        known_deviations(known, values, len(values))
-    values = values.loc[table.index]
-    by = table[columns_of(table.columns, options.by)]
-    for name in equation.factors:
-        values[name] = table[name].astype(object).map(category_text, na_action="ignore")
-    gaps = pd.concat([values, by], axis=1).isna()
-    used = ~gaps.any(axis=1)
-    if not used.any():
-        raise InputError(f"No row has a value in each of {', '.join(map(repr, gaps))}.")
-    if not used.all():
-        where = ", ".join(map(repr, gaps.columns[gaps.any()]))
-        notice(f"Dropped {(~used).sum()} of {len(used)} rows with a missing value in {where}.")
-    others = table[used].drop(
-        columns=[*values, *by, *columns_of(table.columns, options.ignore)], errors="ignore"
-    )
-    role = {name: role_of(name, column) for name, column in others.items()}
-    return Prepared(
-        values[list(equation.columns)][used],
-        values[target][used],
-        "regression",
-        [],
-        by[used],
-        times=row_times([others[name] for name in role if role[name] == "date or time"]),
-        identifiers=others[[name for name in role if role[name] == "group"]],
-    )
 
 
 @dataclass(frozen=True)
@@ -123,12 +71,12 @@ class Formula(OnFrame):
 
 def fit_formula(job: Job) -> Study:
     options, table = job.options, job.table
-    sigma = _sigma(table, options)
+    sigma = given_sigma(table, options)
     noise = options.noise if sigma is None else "constant"
     known: Any = Input(sigma).numbers(job.column(sigma)) if isinstance(sigma, str) else sigma
     coded = coded_table(job, known**-2.0 if np.ndim(known) else job.weights)
     estimator = FormulaRegressor(
-        _with_left_side(table, options),
+        with_left_side(table, options),
         options.start,
         options.bounds,  # type: ignore[arg-type]
         options.fixed,
@@ -144,7 +92,7 @@ def fit_formula(job: Job) -> Study:
         known_form=True,
         whole_first=True,
         # The other columns go along, so that a misspelt one can be recognized.
-        X=_offered(table, options).loc[job.data.X.index].assign(**job.data.X),
+        X=offered_columns(table, options).loc[job.data.X.index].assign(**job.data.X),
         y=job.data.y,
         sigma=known,
         weights_are_known=NoiseLaw.stated(noise) is not None,
@@ -227,41 +175,3 @@ def _by_groups(job: Job, fitted_to: Callable[[Array], Fitted], deadline: Deadlin
             for decision in weight_decisions(fit, f"the rows of {', '.join(labels)}"):
                 decide(decision)
     return formula_results.of_groups(job, estimators, [len(rows) for rows in members.values()])
-
-
-def equation_of(table: pd.DataFrame, options: Options) -> Equation:
-    """The formula, as it is understood beside this table's columns."""
-    declared = declared_names(start=options.start, bounds=options.bounds, fixed=options.fixed)
-    return Equation.read(_with_left_side(table, options), tuple(_offered(table, options)), declared)
-
-
-def _offered(table: pd.DataFrame, options: Options) -> pd.DataFrame:
-    """The column of σ is no input, so a peak's width may be called sigma too."""
-    hidden = [*columns_of(table.columns, options.ignore), _sigma(table, options)]
-    return table[[name for name in table if name not in hidden]]
-
-
-def _with_left_side(table: pd.DataFrame, options: Options) -> str:
-    formula, targets = str(options.formula), columns_of(table.columns, options.target)
-    if has_left_side(formula):
-        return formula
-    if len(targets) != 1:
-        raise InputError(
-            'Name the one column that the formula predicts: --formula "y ~ a*x + b", or --target y.'
-            ' A named model is written like "y ~ michaelis_menten(x)".'
-        )
-    return f"{to_text(Name(targets[0]))} ~ {formula}"
-
-
-def _sigma(table: pd.DataFrame, options: Options) -> float | str | None:
-    """A number, or the name of a column. None if the noise is constant or in percent."""
-    if not isinstance(options.sigma, str):
-        return options.sigma
-    try:
-        return find_column(options.sigma, table.columns)
-    except InputError:
-        if options.sigma == "constant" or NoiseLaw.stated(options.sigma):
-            return None
-        with suppress(ValueError):
-            return float(options.sigma)
-        raise

@@ -14,7 +14,7 @@ from shallownet.tables.source import read_for_model
 from shallownet.workflow.fitting import fit, prepare_fit
 from shallownet.workflow.matching import matched
 from shallownet.workflow.options import LAYOUT
-from shallownet.workflow.prediction import Rows
+from shallownet.workflow.prediction import InputRows
 from shallownet.workflow.reading import check_reading, model_from
 from shallownet.workflow.study import Study
 
@@ -52,7 +52,7 @@ def calibrate(model: Any, data: Any, *, group: str | None = None, **reading: Any
     job = prepare_fit(data, group=group, **_columns(model) | reading | _missing(model, reading))
     for note in job.notes:
         notice(note)
-    given = Rows.of(model, job.data.X)
+    given = InputRows.of(model, job.data.X)
     hints = replace(hints_of(job), keep_outliers=True, fixed_inputs=True)
     surveyed_rows = surveyed(coded_table(job, None), hints, Deadline()).table.data
     rows = replace(surveyed_rows, X=given.x)[given.usable]
@@ -124,7 +124,7 @@ def _matched(model: Model, data: Any, reading: dict[str, Any], ignore: str | Non
     with notices_to(None):  # the fit reads the table again, and tells what it finds
         table = read_for_model(data, model, **reading)
     model = matched(model, table.drop(columns=[ignore], errors="ignore"))
-    x = Rows.of(model, table).x
+    x = InputRows.of(model, table).x
     ranges = np.array([(each.low, each.high) for each in model.inputs], dtype=float).T
     if len(x) and np.allclose(ranges, [np.fmin.reduce(x), np.fmax.reduce(x)], rtol=1e-9, atol=0):
         notice(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -22,8 +22,8 @@ from shallownet.workflow.options import LAYOUT, Options
 from shallownet.workflow.reading import check_reading, columns_of, weights_of, without_rows
 from shallownet.workflow.records import prepared_for_dynamic
 
-_FOR_CLASSES = ("logistic", "naive-bayes", "perceptron")
-_STREAMING_FAMILIES = {"linear", "poly", "rbf", "mlp"}  # they need only sums over rows
+if TYPE_CHECKING:
+    from shallownet.families.candidate import Family
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,12 +141,20 @@ def _spellings(*names: str | None) -> list[str]:
     return [part for name in names if name for part in (name, *name.split(","))]
 
 
+def _named_families(options: Options) -> list["Family"]:
+    if not options.families:
+        return []
+    from shallownet.families.registry import FAMILIES  # which loads scikit-learn
+
+    return [FAMILIES[name] for name in options.families]
+
+
 def _can_stream(options: Options) -> bool:
     needs_all_rows = options.given.keys() & {"formula", "dynamic", "exclude_rows"}
     if options.noise.endswith("%"):
         return False
     plain = not needs_all_rows and options.transform in ("auto", "none")
-    return plain and set(options.families or ()) <= _STREAMING_FAMILIES
+    return plain and all(family.streams for family in _named_families(options))
 
 
 def _prepared(table: pd.DataFrame, options: Options) -> Prepared:
@@ -159,7 +167,7 @@ def _prepared(table: pd.DataFrame, options: Options) -> Prepared:
     if options.dynamic:
         return prepared_for_dynamic(table, options)
     if options.formula is not None:
-        from shallownet.workflow.formulas import prepared_for_formula
+        from shallownet.workflow.formula_columns import prepared_for_formula
 
         return prepared_for_formula(table, options)
     return prepare(table, **_choices(table.columns, options))
@@ -168,7 +176,7 @@ def _prepared(table: pd.DataFrame, options: Options) -> Prepared:
 def _choices(columns: Collection[str], options: Options) -> dict[str, Any]:
     """The arguments of `prepare`."""
     task = options.task
-    if task == "auto" and options.model in _FOR_CLASSES:
+    if task == "auto" and not all(f.regression for f in _named_families(options)):
         task = "classification"
     if options.families == ["equation"] or (task == "auto" and options.is_experiment):
         task = "regression"

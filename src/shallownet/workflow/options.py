@@ -14,7 +14,7 @@ from typing import Any, Literal, Self, Union, get_args, get_origin
 from shallownet.errors import InputError, did_you_mean
 from shallownet.tables.options import Part
 
-Family = Literal[
+FamilyName = Literal[
     "auto",
     "mlp",
     "rbf",
@@ -121,7 +121,7 @@ class Options:
 
     exclude_rows: tuple[int, ...] = option((), ROWS, "data rows to leave out, from 1", "3,8-12")
 
-    model: Family = option("auto", MODEL, ", ".join(get_args(Family)), "NAME")
+    model: FamilyName = option("auto", MODEL, ", ".join(get_args(FamilyName)), "NAME")
     loss: Loss = option("squared_error", MODEL, "huber resists outliers (mlp, formulas)")
     transform: Transform = option("auto", MODEL, "the scale to fit the target on")
     keep_outliers: bool = option(False, MODEL, "don't set gross errors aside")

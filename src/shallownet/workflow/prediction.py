@@ -73,7 +73,7 @@ def predicted_blocks(
     data = check_reading(data, reading)
     for block in blocks_for_model(data, model, **with_every_row(reading)):
         try:
-            rows = Rows.of(model, block)
+            rows = InputRows.of(model, block)
         except InputError as error:
             if counts["rows"]:
                 raise InputError(f"After the first {counts['rows']:,} rows: {error}") from None
@@ -90,7 +90,7 @@ def predicted_blocks(
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class InputRows:
     """A table's rows as a model takes them.
 
     Attributes:
@@ -105,7 +105,7 @@ class Rows:
     reasons: dict[str, Array]
 
     @classmethod
-    def of(cls, model: Model, table: pd.DataFrame) -> "Rows":
+    def of(cls, model: Model, table: pd.DataFrame) -> "InputRows":
         if model.dynamics is not None:
             raise InputError(
                 "This model is dynamic: its output depends on earlier rows. "

@@ -10,13 +10,12 @@ import numpy as np
 from shallownet.functions import Model
 from shallownet.functions.assessment import QUESTION_TEXTS
 from shallownet.functions.classes import rule_text
-from shallownet.summary import METRICS as METRICS
-from shallownet.summary import Summary, TextTable
-from shallownet.summary import figure as figure
-from shallownet.summary import table_text as table_text
-from shallownet.summary import target_units as target_units
-from shallownet.summary import targets_text as targets_text
-from shallownet.summary import wrapped as wrapped
+from shallownet.summary import (
+    Summary,
+    TextTable,
+    targets_text,
+    wrapped,
+)
 
 HOLDS_ROWS = (
     "This model holds training rows as its centers or support vectors, so whoever gets the file "

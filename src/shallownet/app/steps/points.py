@@ -12,9 +12,9 @@ from shallownet.app import charts, grids
 from shallownet.app import widgets as w
 from shallownet.app.workspace import KeptFit, Workspace
 from shallownet.functions import Model
+from shallownet.summary import target_units
 from shallownet.tables.cells import counted
 from shallownet.tables.units import labelled
-from shallownet.workflow.wording import target_units
 
 _LISTED, _MOST_PICKED, _MOST_CLASSES = 6, 50, 40
 

@@ -15,9 +15,9 @@ from shallownet.app.transfers import drop_zone, paste_box
 from shallownet.app.workspace import KeptFit, Workspace, names_of
 from shallownet.errors import InputError
 from shallownet.functions import Input, Model
+from shallownet.summary import target_units
 from shallownet.tables.units import labelled
-from shallownet.workflow.prediction import Rows
-from shallownet.workflow.wording import target_units
+from shallownet.workflow.prediction import InputRows
 
 _MOST_BOXES, _MOST_CLASSES, _MOST_COLUMNS = 60, 12, 200
 _LEVEL = 0.95
@@ -53,7 +53,7 @@ def _one_row(fit: KeptFit, model: Model) -> None:
             if faults:
                 w.aside(f"No prediction until there is a number for {', '.join(faults)}.")
             else:
-                _prediction(model, Rows.of(model, pd.DataFrame(cells)))
+                _prediction(model, InputRows.of(model, pd.DataFrame(cells)))
 
     with w.card("Predict"):
         with w.fields():
@@ -83,7 +83,7 @@ def _value(each: Input, text: str, model: Model) -> Any:
     return text if each.categories else typed.number(text, model.decimal)
 
 
-def _prediction(model: Model, rows: Rows) -> None:
+def _prediction(model: Model, rows: InputRows) -> None:
     found = rows.predictions(_LEVEL if model.uncertainty else None).iloc[0]
     with ui.element("div").classes("scores"):
         for name, unit in zip(map(str.strip, model.targets), target_units(model), strict=True):

@@ -22,7 +22,7 @@ from shallownet.plots.style import shown_rows
 from shallownet.report.page import rendered
 from shallownet.report.profiler import controls, profiler_data
 from shallownet.report.ranking import ranking
-from shallownet.summary import Summary, leaderboard_table
+from shallownet.summary import Summary, leaderboard_table, targets_text
 from shallownet.tables.units import labelled
 from shallownet.workflow import fitting, wording
 from shallownet.workflow.options import Options
@@ -55,7 +55,7 @@ def open_model(upload: Upload, naming: dict[str, Any], stored: Path) -> FitResul
     return FitResult(
         model,
         "opened model",
-        wording.targets_text(model),
+        targets_text(model),
         wording.model_text(model),
         rendered("profiler.html", views=view and [view]) if model.dynamics is None else b"",
         Summary.of(model),
@@ -79,7 +79,7 @@ def _outcome(study: Study, scratch: Path) -> FitResult:
     outcome = FitResult(
         model,
         study.name,
-        wording.targets_text(model) if model else str(study.job.data.y.name),
+        targets_text(model) if model else str(study.job.data.y.name),
         study.summary,
         b"",
         study.claim_summary,

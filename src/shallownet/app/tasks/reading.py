@@ -64,7 +64,7 @@ def _sheet(upload: Upload, reading: dict[str, Any], roles: dict[str, str]) -> Sh
 
 def check_formula(rows: pd.DataFrame, options: dict[str, Any]) -> dict[str, Any]:
     """How a formula is understood, given a table with these columns."""
-    from shallownet.workflow.formulas import equation_of
+    from shallownet.workflow.formula_columns import equation_of
 
     equation = equation_of(rows, Options.of(options))
     return {

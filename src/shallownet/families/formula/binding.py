@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from shallownet.arrays import Array
 from shallownet.errors import InputError
 from shallownet.families.formula.equation import Equation
-from shallownet.families.formula.factors import Layout, factor_levels
+from shallownet.families.formula.factors import ParameterLayout, factor_levels
 from shallownet.fitting.checks import check_groups, check_order, check_weights, column_names
 from shallownet.fitting.estimator import Schema
 from shallownet.fitting.rows import Dataset
@@ -28,13 +28,13 @@ class Binding(NamedTuple):
     by_name: bool
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> ParameterLayout:
         by_name, parameters = (
             {each.name: each for each in self.inputs},
             self.equation.curve.parameters,
         )
         indices = self.equation.indices
-        return Layout(
+        return ParameterLayout(
             parameters, tuple(by_name[indices[p]] if p in indices else None for p in parameters)
         )
 

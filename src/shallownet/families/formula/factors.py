@@ -26,7 +26,7 @@ def factor_levels(name: str, values: Any, counted: Array) -> tuple[Input, Array]
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class ParameterLayout:
     """The vector θ of estimates: the parameters in order, each with one value or one a level.
 
     Attributes:

@@ -8,7 +8,7 @@ from shallownet import progress
 from shallownet.arrays import Array
 from shallownet.families.formula import policy
 from shallownet.families.formula.canonical import canonical
-from shallownet.families.formula.factors import Layout
+from shallownet.families.formula.factors import ParameterLayout
 from shallownet.families.formula.mean_function import MeanFunction
 from shallownet.families.formula.problem import CurveProblem
 from shallownet.families.formula.refine import refine
@@ -124,7 +124,7 @@ def _plain(
     problem: CurveProblem, curve: MeanFunction, columns: Array, low: Array, high: Array
 ) -> CurveProblem:
     """The same rows, with one value for each parameter."""
-    layout = Layout(curve.parameters, (None,) * len(curve.parameters))
+    layout = ParameterLayout(curve.parameters, (None,) * len(curve.parameters))
     return replace(
         problem, curve=curve, layout=layout, columns=columns, low=low, high=high, slots=None
     )

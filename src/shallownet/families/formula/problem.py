@@ -9,7 +9,7 @@ import numpy as np
 
 from shallownet.arrays import Array, row_blocks
 from shallownet.families.formula import policy
-from shallownet.families.formula.factors import Layout
+from shallownet.families.formula.factors import ParameterLayout
 from shallownet.families.formula.mean_function import MeanFunction
 from shallownet.fitting.rows import BLOCK_ROWS, Dataset
 from shallownet.functions.formula import Call, Name, Number, Program, to_text
@@ -44,7 +44,7 @@ class CurveProblem:
     """
 
     curve: MeanFunction
-    layout: Layout
+    layout: ParameterLayout
     columns: Array
     y: Array
     root_weights: Array
@@ -57,7 +57,7 @@ class CurveProblem:
     def of(
         cls,
         curve: MeanFunction,
-        layout: Layout,
+        layout: ParameterLayout,
         rows: Dataset,
         names: Sequence[str],
         unit: float,

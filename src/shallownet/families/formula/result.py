@@ -7,7 +7,7 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.formula.equation import Equation
-from shallownet.families.formula.factors import Layout
+from shallownet.families.formula.factors import ParameterLayout
 from shallownet.families.formula.fit import CurveFit
 from shallownet.families.formula.statistics import sandwich_of
 from shallownet.fitting.rows import Dataset
@@ -38,7 +38,7 @@ class FormulaResult:
         return self.layout.names
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> ParameterLayout:
         return self.fit.minimum.problem.layout
 
     @cached_property

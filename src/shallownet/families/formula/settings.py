@@ -7,7 +7,7 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.errors import InputError, did_you_mean, notice
-from shallownet.families.formula.factors import Layout
+from shallownet.families.formula.factors import ParameterLayout
 from shallownet.families.formula.mean_function import MeanFunction
 from shallownet.fitting.checks import check_number
 from shallownet.functions.inputs import Input, as_matrix
@@ -27,7 +27,7 @@ def declared_names(**settings: Any) -> frozenset[str]:
 
 
 def parameter_arrays(
-    curve: MeanFunction, start: Any, bounds: Any, fixed: Any, layout: Layout | None = None
+    curve: MeanFunction, start: Any, bounds: Any, fixed: Any, layout: ParameterLayout | None = None
 ) -> tuple[Array, Array, Array]:
     """Starts for the estimates, NaN where there is none, and their bounds, equal where fixed.
 
@@ -78,7 +78,9 @@ def _general_first(values: Any) -> list[tuple[Any, Any]]:
     return sorted((values or {}).items(), key=lambda item: "[" in str(item[0]))
 
 
-def _positions(curve: MeanFunction, layout: Layout | None, name: Any, setting: str) -> list[int]:
+def _positions(
+    curve: MeanFunction, layout: ParameterLayout | None, name: Any, setting: str
+) -> list[int]:
     if name in curve.inputs:
         raise InputError(
             f"{setting} names {name!r}, which is a column. Rename the parameter in the formula."

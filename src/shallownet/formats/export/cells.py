@@ -41,7 +41,7 @@ class _Array(NamedTuple):
     down: bool = False
 
 
-class Row:
+class SheetRow:
     """Adds the outputs' working to a plan.
 
     Args:

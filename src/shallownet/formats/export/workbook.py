@@ -13,7 +13,7 @@ from xlsxwriter.utility import xl_col_to_name
 from shallownet.arrays import Array
 from shallownet.errors import InputError, notice
 from shallownet.formats.export import interface
-from shallownet.formats.export.cells import Row
+from shallownet.formats.export.cells import SheetRow
 from shallownet.formats.export.guard import required
 from shallownet.formats.export.lowering import lowered
 from shallownet.formats.export.sheet import (
@@ -118,7 +118,7 @@ class _Layout:
         ready = f"IF({self._used}=0,0,IF(SUMPRODUCT(1*({self._bad}))=0,1,0))"
         self._ready = plan.cell("ready", ready, np.ones(len(x)))
         unguarded = len(plan.columns)
-        row, distance = Row(plan, lowered(*functions), clean, x), None
+        row, distance = SheetRow(plan, lowered(*functions), clean, x), None
         if model.support in functions:
             (formula,), values = row.formulas.pop(), row.examples.pop()
             distance = plan.cell("distance from the data", formula, values[:, 0])
@@ -156,7 +156,7 @@ class _Layout:
         unknown = _NEW if self.model.inputs[j].open_ended else _BAD
         return f'IF(SUMPRODUCT(1*{same})=1,SUMPRODUCT({same}*{block.column(1)}),"{unknown}")'
 
-    def _results(self, row: Row) -> list[Column]:
+    def _results(self, row: SheetRow) -> list[Column]:
         titles = interface.output_titles(self.model)
         if self.level is not None:
             ends = [f"{end} {100 * self.level:.10g}%" for end in ("lower", "upper")]

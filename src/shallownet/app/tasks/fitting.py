@@ -24,7 +24,7 @@ from shallownet.report.profiler import controls, profiler_data
 from shallownet.report.ranking import ranking
 from shallownet.summary import Summary, leaderboard_table, targets_text
 from shallownet.tables.units import labelled
-from shallownet.workflow import fitting, wording
+from shallownet.workflow import fitting, refitting, wording
 from shallownet.workflow.options import Options
 from shallownet.workflow.study import Study
 
@@ -38,7 +38,7 @@ def fit(request: FitRequest, stored: Path) -> FitResult:
     if request.earlier is None:
         study = fitting.fit(request.data.path, **request.options)
     else:
-        study = fitting.refit(loaded(request.earlier), request.data.path, **request.options)
+        study = refitting.refit(loaded(request.earlier), request.data.path, **request.options)
     study = replace(study, job=replace(study.job, source=request.data.name))
     stored.write_bytes(pickle.dumps(study))
     progress.report("drawing the results", 1.0)

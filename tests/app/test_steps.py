@@ -184,6 +184,7 @@ def test_a_formula_is_checked_as_it_is_typed(page):
     press(page, "michaelis menten")
     expect(page.locator(".understood")).to_contain_text("Parameters to fit: Vm, K")
     choose(page, "Fit once for each", "inhibitor")
+    page.get_by_text("Take the noise as constant").click()
     page.get_by_text("Starting values and limits").click()
     page.get_by_role("group", name="K").get_by_label("Fixed at").fill("0,06")
     look(page, "formula")

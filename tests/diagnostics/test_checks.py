@@ -51,7 +51,7 @@ def test_residuals_that_follow_an_unused_column_name_it(data_dir):
 
 def test_lack_of_fit_is_found_where_there_are_replicates(data_dir):
     table = pd.read_csv(data_dir / "experiments" / "dnase.csv").query("Run == 1")
-    study = sn.fit(table, formula="density ~ d + (a - d)/(1 + (conc/c)^b)")
+    study = sn.fit(table, formula="density ~ d + (a - d)/(1 + (conc/c)^b)", sigma="constant")
     assert results(study)["lack of fit"] == "failed"
     assert "p = 0.005" in study.verdict.text
 

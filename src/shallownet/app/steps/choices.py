@@ -32,6 +32,9 @@ def fit_options(table: Table) -> dict[str, Any]:
     options = table_options(table)
     options["max_time"] = typed.optional(form.get("max_time"), "Time limit")
     options["random_state"] = typed.optional(form.get("seed"), "Seed", whole=True) or 0
+    if kind != "dynamic":
+        options["keep_outliers"] = form.get("keep_outliers")
+        options["sigma"] = "constant" if form.get("constant_noise") else None
     if kind == "formula":
         options = formula_options(table, options)
     else:
@@ -41,7 +44,7 @@ def fit_options(table: Table) -> dict[str, Any]:
         if kind == "dynamic":
             options |= {"dynamic": True, "model": "linear" if form.get("linear") else None}
         else:
-            names = "model", "task", "split", "transform", "smooth", "keep_outliers"
+            names = "model", "task", "split", "transform", "smooth"
             options |= {name: form.get(name) for name in names}
     return Options.of(options).given
 

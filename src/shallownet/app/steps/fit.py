@@ -34,6 +34,7 @@ _FAMILIES = {
 _TASKS = {"auto": "detect", "regression": "a quantity", "classification": "a class"}
 _SPLITS = {"auto": "detect", "rows": "like rows", "groups": "new groups", "later": "later rows"}
 _SCALES = {"auto": "detect", "none": "as it is", "log": "log", "sqrt": "root", "logit": "logit"}
+_CONSTANT_NOISE = "Take the noise as constant"
 _TYPING_PAUSE = 0.3
 _MOST_PARAMETERS, _MOST_CHOICES = 24, 200
 
@@ -130,6 +131,7 @@ def _family(form: w.Form) -> None:
             w.menu("The target's scale", _SCALES, form, "transform")
         w.tick("Only smooth models, as gradients need", form, "smooth")
         w.tick("Keep gross errors in the fit", form, "keep_outliers")
+        w.tick(_CONSTANT_NOISE, form, "constant_noise")
 
 
 def _sizes(form: w.Form, model: str) -> None:
@@ -188,6 +190,8 @@ def _formula(space: Workspace, table: Table, sheet: Sheet) -> None:
             "Fit once for each", {"": "no: all rows together"} | {n: n for n in names}, form, "by"
         )
     w.tick("Resist outliers", form, "robust")
+    w.tick("Keep gross errors in the fit", form, "keep_outliers")
+    w.tick(_CONSTANT_NOISE, form, "constant_noise")
     with w.folded("Starting values and limits"):
         w.aside("None is needed. An empty box leaves the choice to the search.")
         w.when(lambda: form.get("parameters"), parameters)

@@ -6,7 +6,8 @@
 A page's `python`, `sh` and `console` blocks run in order, in a scratch folder with a copy of
 examples/. Output is what follows a `$` command, or a `text` block right after a block of code.
 A line of "..." stands for any lines. Words must be the same, however they are wrapped and
-aligned. Numbers must be near: see `near`.
+aligned. Numbers must be near: see `near`. Where near equals compete, the winner can differ with the
+processor. A block that follows the line `<!-- varies -->` is therefore run, but not compared.
 """
 
 import argparse
@@ -36,6 +37,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 TOLERANCE = 0.1  # another processor rounds otherwise, and a network's training magnifies that
 ELISION = "..."
+VARIES = "<!-- varies -->\n"
 WIDTH = 96  # the command wraps its own paragraphs here, and the pages wrap its notes alike
 #: Installs, servers, the test suite itself, and a game that waits for a player or trains for hours.
 NOT_RUN = re.compile(
@@ -58,16 +60,18 @@ class Step:
     is_python: bool
     shown: str
     start: int
+    varies: bool
 
 
 def steps(text):
     for block in _BLOCK.finditer(text):
         language, code, shown = block.groups("")
+        varies = text.endswith(VARIES, 0, block.start())
         if language == "console":
             for prompt in _PROMPT.finditer(code):
-                yield Step(prompt[1], False, prompt[2], block.start(2) + prompt.start(2))
+                yield Step(prompt[1], False, prompt[2], block.start(2) + prompt.start(2), varies)
         elif language in ("python", "sh", "bash"):
-            yield Step(code, language == "python", shown, block.start(3))
+            yield Step(code, language == "python", shown, block.start(3), varies)
 
 
 def outputs(page):
@@ -214,7 +218,7 @@ def differences(page):
     """For each output that the page shows wrongly, its code and a diff."""
     found = []
     for step, real in outputs(page):
-        if not agrees(step.shown, real):
+        if not (step.varies or agrees(step.shown, real)):
             sides = step.shown.splitlines(), refreshed(step.shown, real).splitlines()
             diff = unified_diff(*sides, f"{page.name} shows", "real", lineterm="")
             found.append("\n".join([step.code.rstrip(), *diff]))
@@ -234,6 +238,7 @@ def main():
     parser.add_argument("pages", nargs="*", type=Path, default=PAGES, help="default: all")
     parser.add_argument("--update", action="store_true", help="rewrite the shown output")
     options, failed = parser.parse_args(), False
+    sys.path.insert(0, str(ROOT))  # the pages import from examples/
     for page in map(Path.resolve, options.pages):
         print(page.name, flush=True)
         if options.update:

@@ -64,7 +64,7 @@ def residual_checks(record: FitRecord) -> list[Check]:
     checks = [_pattern(record, level)]
     if regression:
         checks.append(_lack_of_fit(record, level))
-    misfit = any(check.result == FAILED and check.label == "under-fit" for check in checks)
+    misfit = any(check.result == FAILED for check in checks)
     if misfit and plan.question(table.data) == LIKE_ROWS:
         reason = "what the model misses would pass for it"
         return [*checks, Check.not_run(NOISE, reason), Check.not_run(RUNS, reason)]

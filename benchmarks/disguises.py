@@ -40,6 +40,10 @@ def add_row_counter(rows, fresh):
     return with_column("run", lambda count: 1 + np.arange(count), rows, fresh)
 
 
+def add_unnamed_counter(rows, fresh):
+    return with_column("seq", np.arange, rows, fresh)
+
+
 def add_idle_column(rows, fresh):
     return with_column("ambient", np.random.default_rng(0).standard_normal, rows, fresh)
 
@@ -74,6 +78,7 @@ def respell_categories(rows, fresh):
 DISGUISES = {
     "Timestamps": add_timestamps,
     "A row counter": add_row_counter,
+    "A row counter under an odd name": add_unnamed_counter,
     "An idle column": add_idle_column,
     "Inputs named id, lot and date": name_inputs_as_labels,
     "Sorted by an input": sort_by_an_input,

@@ -1,11 +1,9 @@
 """The one summary of a judged model, which the terminal, JSON, the report and the app render."""
 
-import io
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +12,12 @@ import pandas as pd
 from shallownet.functions import Assessment, Model
 from shallownet.functions.assessment import LIKE_ROWS, NEW_GROUP, QUESTION_TEXTS
 from shallownet.functions.classes import ClassFigures, rule_text
-from shallownet.functions.inputs import category_text, is_missing
+from shallownet.functions.inputs import category_text
 from shallownet.tables.cells import counted
 from shallownet.tables.units import labelled
+from shallownet.text import LINE_WIDTH, MAX_TABLE_ROWS, TextTable, cell, figure, percent, wrapped
 
 METRICS = {"rmse": "RMSE", "error_rate": "error rate"}
-MAX_TABLE_ROWS = 100
-_LINE_WIDTH = 96
 _MOST_CLASSES = 12  # of more, a table lists those that are missed most
 
 
@@ -34,46 +31,6 @@ class Undoable(NamedTuple):
 
     text: str
     undo: str
-
-
-@dataclass(frozen=True)
-class TextTable:
-    """Cells as text. `numeric` flags the columns to align right, and `left_out` counts rows."""
-
-    header: list[str]
-    rows: list[list[str]]
-    numeric: list[bool]
-    left_out: int = 0
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame, digits: int = 4) -> "TextTable":
-        if frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index):
-            frame = frame.reset_index(names=frame.index.name or "", allow_duplicates=True)
-        shown = frame.iloc[:MAX_TABLE_ROWS]
-        return cls(
-            [str(name).replace("_", " ") for name in frame.columns],
-            [[cell(value, digits) for value in row] for row in shown.itertuples(index=False)],
-            [kind.kind in "iuf" for kind in frame.dtypes],
-            len(frame) - len(shown),
-        )
-
-    def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows, columns=self.header)
-
-    def text(self) -> str:
-        from rich.console import Console
-        from rich.table import Table
-        from rich.text import Text
-
-        table = Table(box=None, pad_edge=False)
-        for title, numeric in zip(self.header, self.numeric, strict=True):
-            table.add_column(Text(title), justify="right" if numeric else "left")
-        for row in self.rows:
-            table.add_row(*map(Text, row))  # as Text, a user's [brackets] are no markup
-        out = io.StringIO()
-        Console(file=out, width=10_000, color_system=None, force_jupyter=False).print(table)
-        lines = [line.rstrip() for line in out.getvalue().splitlines()]
-        return "\n".join([*lines, f"and {self.left_out:,} more"] if self.left_out else lines)
 
 
 @dataclass(frozen=True, eq=False)
@@ -334,10 +291,6 @@ def _by_recall(figures: ClassFigures) -> list[int]:
     return sorted(range(len(recalls)), key=recalls.__getitem__)
 
 
-def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
-
-
 def leaderboard_table(board: pd.DataFrame | None, classify: bool) -> TextTable | None:
     """The candidates with their errors, written as in the headline. None if there was no choice."""
     if board is None or ("model" in board and board["model"].nunique() < 2):
@@ -365,7 +318,7 @@ def decisions_text(decisions: Sequence[Undoable]) -> str:
     lines = [
         textwrap.fill(
             f"{text} To undo: {undo}",
-            _LINE_WIDTH,
+            LINE_WIDTH,
             initial_indent="- ",
             subsequent_indent="  ",
             break_on_hyphens=False,
@@ -373,34 +326,6 @@ def decisions_text(decisions: Sequence[Undoable]) -> str:
         for text, undo in decisions
     ]
     return "\n".join(["Decided for you:", *lines]) if lines else ""
-
-
-def table_text(heading: Sequence[str], rows: Iterable[Sequence[str]], words: bool = True) -> str:
-    """Numbers in columns, between labels on the left and, if `words`, remarks on the right."""
-    numeric = [0 < j < len(heading) - words for j in range(len(heading))]
-    return TextTable(list(heading), [list(row) for row in rows], numeric).text()
-
-
-def wrapped(text: str) -> str:
-    lines = text.splitlines()
-    return "\n".join(textwrap.fill(line, _LINE_WIDTH, break_on_hyphens=False) for line in lines)
-
-
-def figure(value: float | None, metric: str = "rmse", unit: str = "") -> str:
-    if value is None or math.isnan(value):
-        return ""
-    return f"{value:.2%}" if metric == "error_rate" else f"{cell(float(value))} {unit}".strip()
-
-
-def cell(value: Any, digits: int = 4) -> str:
-    if is_missing(value):
-        return "–"
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if isinstance(value, Real) and not isinstance(value, Integral):
-        rounded = float(f"{value:.{digits}g}")
-        return f"{rounded:.7g}"
-    return str(value)
 
 
 def target_units(model: Model) -> tuple[str, ...]:

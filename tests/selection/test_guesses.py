@@ -120,3 +120,10 @@ def test_real_zeros_among_skewed_yields_stay(data_dir):
 def test_equal_readings_do_not_chain_the_groups_together(data_dir):
     study = sn.fit(data_dir / "experiments" / "dnase.csv", formula="density ~ logistic4(conc)")
     assert study.verdict.has_skill
+
+
+def test_a_sweep_that_counts_by_one_stays_an_input():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"turns": np.arange(1, 61), "current": rng.uniform(1, 2, 60)})
+    table["field"] = table.current * (1 + table.turns / 100) + 0.03 * rng.normal(size=60)
+    assert [column.name for column in sn.fit(table, model=CHEAP).model.inputs] == list(table)[:2]

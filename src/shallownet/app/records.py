@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from shallownet.functions import Model
-from shallownet.summary import Score, Summary, TextTable
+from shallownet.summary import Score, Summary
+from shallownet.text import TextTable
 
 #: What a column can be used as, and the option of a fit that names it.
 ROLES = {

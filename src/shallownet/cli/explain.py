@@ -95,7 +95,7 @@ def _document(shares: Any, label: int, own: dict[str, Any]) -> dict[str, Any]:
 
 
 def _text(row: int, shares: Any, own: dict[str, Any]) -> str:
-    from shallownet.summary import cell, table_text, wrapped
+    from shallownet.text import cell, table_text, wrapped
 
     heading, rows = ["input", "value", "share"], []
     for j in (-shares.abs()).to_numpy().argsort(kind="stable"):

@@ -64,7 +64,7 @@ def _import(options: argparse.Namespace) -> None:
 
 def _calibrate(options: argparse.Namespace) -> None:
     from shallownet.formats.model_file import check_model_path
-    from shallownet.summary import figure
+    from shallownet.text import figure
     from shallownet.workflow import imported
 
     check_distinct([options.out], [options.data])

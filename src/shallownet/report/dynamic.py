@@ -19,8 +19,9 @@ from shallownet.functions.sampling import Timeline
 from shallownet.plots import dynamic as plots
 from shallownet.plots.style import shortened
 from shallownet.report.page import rendered
-from shallownet.summary import Summary, TextTable, Undoable, leaderboard_table
+from shallownet.summary import Summary, Undoable, leaderboard_table
 from shallownet.tables.units import labelled
+from shallownet.text import TextTable
 
 _MOST_SIGNALS = 4
 _MOST_ROWS = 1_500  # more would merge into a block

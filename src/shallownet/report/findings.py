@@ -18,8 +18,9 @@ from shallownet.functions import Model, as_model
 from shallownet.functions.classes import class_of_interest
 from shallownet.plots.decisions import SMALL_RISK
 from shallownet.plots.style import shown_rows
-from shallownet.summary import Score, Summary, Undoable, cell, figure
+from shallownet.summary import Score, Summary, Undoable
 from shallownet.tables.units import labelled
+from shallownet.text import cell, figure
 from shallownet.validation.classes import ClassRows
 from shallownet.validation.verdict import assess
 

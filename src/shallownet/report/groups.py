@@ -14,8 +14,8 @@ from shallownet.report.figures import Choice, pictures, suitable
 from shallownet.report.findings import Findings
 from shallownet.report.page import rendered
 from shallownet.report.profiler import profiler_data
-from shallownet.summary import MAX_TABLE_ROWS, TextTable
 from shallownet.tables.units import labelled
+from shallownet.text import MAX_TABLE_ROWS, TextTable
 
 _MAX_PICTURES = 12
 

@@ -12,7 +12,8 @@ from shallownet.report.findings import Findings
 from shallownet.report.profiler import MAX_NUMBERS, profiler_data
 from shallownet.report.ranking import ranking
 from shallownet.report.threshold import threshold_data
-from shallownet.summary import MAX_TABLE_ROWS, TextTable, leaderboard_table
+from shallownet.summary import leaderboard_table
+from shallownet.text import MAX_TABLE_ROWS, TextTable
 
 
 def write_report(path: PathLike, findings: Findings) -> None:

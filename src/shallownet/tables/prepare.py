@@ -230,15 +230,11 @@ def _tested_roles(
             may_be_label = role[name] == "identifier" or column.is_monotonic_increasing
             if not (may_be_label and roles.is_only_label(column, targets, plain)):
                 changed[name] = "input"
-        elif role[name] == "input" and _counts_rows(column):
+        elif role[name] == "input" and roles.counts_rows(column):
             others = plain.drop(columns=name)
             if roles.ranks_the_target(column, targets.iloc[:, 0], others):
                 changed[name] = "rank"
     return changed
-
-
-def _counts_rows(column: pd.Series) -> bool:
-    return bool(column.iloc[0] in (0, 1)) and roles.is_counter(column)
 
 
 def _choose_inputs(
@@ -273,9 +269,9 @@ def _choose_inputs(
     notes.extend(reasons)
     if len(inputs) > 1:
         notes.extend(
-            f"Kept {name!r}, which counts up by one. If it only numbers the rows, --ignore it."
+            f"{name!r} counts up by one. If it only numbers the rows, --ignore it."
             for name in inputs
-            if types.is_numeric_dtype(columns[name]) and _counts_rows(columns[name])
+            if roles.counts_rows(columns[name])
         )
     return inputs, decisions
 

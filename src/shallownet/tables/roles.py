@@ -56,6 +56,11 @@ def is_counter(column: pd.Series) -> bool:
     return bool(steps.all() and np.mean(steps == 1) > 0.5)
 
 
+def counts_rows(column: pd.Series) -> bool:
+    """Whether a column is 0, 1, 2, … or 1, 2, 3, …, in any order."""
+    return column.dtype.kind in "iuf" and column.min() in (0, 1) and is_counter(column)
+
+
 def role_of(name: str, column: pd.Series) -> str:
     """What a column may be, seen alone: "empty", "date or time", "remark", "identifier" (of a
     row), "group" (a label that rows share) or "input"."""

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from shallownet.arrays import Array
+from shallownet.decisions import Decision, decide
 from shallownet.errors import InputError, notice
 from shallownet.families.candidate import Candidate, Risk
 from shallownet.families.table.coded_table import CodedTable
@@ -17,10 +18,13 @@ from shallownet.families.table.estimator import Tabular
 from shallownet.families.table.fit import Fitted
 from shallownet.fitting.checks import check_order
 from shallownet.fitting.estimator import Estimator, fit_with_plan
+from shallownet.fitting.monitor import Deadline
 from shallownet.selection.auto import AutoFit, AutoFitClassifier, AutoFitRegressor
+from shallownet.selection.counters import is_idle
 from shallownet.selection.survey import Hints
 from shallownet.selection.table_fit import JudgedModel
 from shallownet.tables.names import columns_named
+from shallownet.tables.roles import counts_rows
 from shallownet.workflow import formula_results
 from shallownet.workflow.cluster import cluster
 from shallownet.workflow.effects import require_every_setting, with_effects
@@ -31,6 +35,8 @@ from shallownet.workflow.reading import columns_of
 from shallownet.workflow.standards import with_recovery
 from shallownet.workflow.study import Study, held_out_table
 
+_FEWEST_FOR_A_COUNTER = 20  # rows; with fewer, a real effect may well not show
+_COUNTER_SHARE = 0.1  # of a time limit
 _MOSTLY = 0.9  # of a text column's cells must be numbers, for it to be looked at as numbers
 
 
@@ -62,6 +68,8 @@ def fit_automatic(job: Job, estimator: Any = None) -> Study:
         only = _candidate(job, estimator)
     if job.options.is_experiment:
         require_every_setting(job)
+    if only is None and not auto.streamed:
+        job = _without_idle_counters(job)
     table = coded_table(job, job.weights)
     stream, n_rows = None, len(job.data.X)
     if job.data.stream is not None and auto.streamed:
@@ -157,6 +165,26 @@ def study_of(job: Job, judged: JudgedModel, estimator: Any, n_rows: int) -> Stud
         details=details,
         decisions=judged.decisions,
     )
+
+
+def _without_idle_counters(job: Job) -> Job:
+    """A line, a polynomial or a table of effects may need a count as a term, and so keeps it."""
+    options, inputs = job.options, list(job.data.X)
+    has_terms = {"linear", "poly", "effects"} & set(options.families or ())
+    if options.inputs or has_terms or len(job.data.X) < _FEWEST_FOR_A_COUNTER:
+        return job
+    named = _directions(job)
+    for name in inputs:
+        X = job.data.X
+        if name in named or X.shape[1] < 2 or not counts_rows(X[name]):
+            continue
+        deadline = Deadline(options.max_time).share(_COUNTER_SHARE)
+        if is_idle(coded_table(job, job.weights), X.columns.get_loc(name), deadline):
+            action = f"Left out {name!r}, which counts the rows."
+            evidence = "Held-out rows are predicted about as well without it."
+            decide(Decision("counter", action, evidence, {"inputs": inputs}, column=name))
+            job = replace(job, data=replace(job.data, X=X.drop(columns=name)))
+    return job
 
 
 def _looked_at(column: pd.Series) -> pd.Series | None:

@@ -13,9 +13,10 @@ from shallownet.errors import InputError
 from shallownet.files import PathLike
 from shallownet.functions import Input
 from shallownet.functions.simulation import dynamics_of
-from shallownet.summary import figure, targets_text
+from shallownet.summary import targets_text
 from shallownet.tables.cells import counted
 from shallownet.tables.names import find_column
+from shallownet.text import figure
 from shallownet.workflow.evaluated import Evaluation
 from shallownet.workflow.job import Job
 from shallownet.workflow.periods import parts_of

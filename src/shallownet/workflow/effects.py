@@ -10,7 +10,7 @@ from shallownet.families.effects.analysis import Analysis
 from shallownet.families.effects.candidates import Effects
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.selection.table_fit import JudgedModel
-from shallownet.summary import wrapped
+from shallownet.text import wrapped
 from shallownet.workflow.job import Job
 from shallownet.workflow.study import Study
 

@@ -7,18 +7,9 @@ import pandas as pd
 
 from shallownet.functions import Assessment, Model
 from shallownet.functions.classes import ClassFigures, class_of_interest, rule_text
-from shallownet.summary import (
-    METRICS,
-    class_document,
-    class_labels,
-    class_table,
-    figure,
-    percent,
-    table_text,
-    targets_text,
-    wrapped,
-)
+from shallownet.summary import METRICS, class_document, class_labels, class_table, targets_text
 from shallownet.tables.cells import counted
+from shallownet.text import figure, percent, table_text, wrapped
 from shallownet.workflow import wording
 from shallownet.workflow.class_faults import SURE, TOLERANCE, class_faults, missed_more
 from shallownet.workflow.prediction import FLAGS

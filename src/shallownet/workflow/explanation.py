@@ -16,11 +16,11 @@ from shallownet.functions import Function, Input, Model
 from shallownet.functions.classes import picked, position_of_class
 from shallownet.functions.shapley import Shares, exact_shares, sampled_shares
 from shallownet.functions.size import work
-from shallownet.summary import cell
 from shallownet.tables.blocks import is_path
 from shallownet.tables.cells import counted
 from shallownet.tables.names import find_column
 from shallownet.tables.source import read_for_model, with_every_row
+from shallownet.text import cell
 from shallownet.workflow.prediction import InputRows
 from shallownet.workflow.reading import check_reading, model_from
 

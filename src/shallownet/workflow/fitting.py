@@ -95,7 +95,7 @@ def run(job: Job, watcher: progress.Watcher | None = None, estimator: Any = None
     with following(watcher, list(job.notes)) as notes, decisions_to(decisions):
         study = _fitted(job, estimator)
         study = replace(study, decisions=decisions + study.decisions)
-        model = study.model and _described(study.model, job)
+        model = study.model and _described(study.model, study.job)
         if model and estimator is not None:  # no options describe it, so no recipe can
             model = replace(model, recipe=None)
         notes += study.notes  # those that its summary tells

@@ -21,8 +21,8 @@ from shallownet.families.formula.summary import (
 from shallownet.files import PathLike
 from shallownet.formats.export import equation
 from shallownet.functions.inputs import category_text
-from shallownet.summary import table_text
 from shallownet.tables.units import units_of
+from shallownet.text import table_text
 from shallownet.validation.uneven_noise import NoiseLaw
 from shallownet.workflow.job import Job
 from shallownet.workflow.options import Options

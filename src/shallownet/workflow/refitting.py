@@ -5,9 +5,9 @@ from typing import Any
 from shallownet.errors import InputError, notice, notices_to
 from shallownet.files import PathLike
 from shallownet.functions.classes import RULE_OPTIONS
-from shallownet.summary import figure
 from shallownet.tables.blocks import is_path
 from shallownet.tables.source import read_source
+from shallownet.text import figure
 from shallownet.workflow.fitting import fit, following, suffix_of
 from shallownet.workflow.options import LAYOUT, NOT_IN_RECIPE, Options
 from shallownet.workflow.reading import model_from

@@ -19,15 +19,14 @@ from shallownet.formats.model_file import save
 from shallownet.functions import Model
 from shallownet.summary import (
     Summary,
-    TextTable,
     Undoable,
     decisions_text,
     leaderboard_table,
     target_units,
     targets_text,
-    wrapped,
 )
 from shallownet.tables.cells import counted
+from shallownet.text import TextTable, wrapped
 from shallownet.workflow import wording
 from shallownet.workflow.options import Options
 

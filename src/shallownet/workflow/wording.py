@@ -10,12 +10,8 @@ import numpy as np
 from shallownet.functions import Model
 from shallownet.functions.assessment import QUESTION_TEXTS
 from shallownet.functions.classes import rule_text
-from shallownet.summary import (
-    Summary,
-    TextTable,
-    targets_text,
-    wrapped,
-)
+from shallownet.summary import Summary, targets_text
+from shallownet.text import TextTable, wrapped
 
 HOLDS_ROWS = (
     "This model holds training rows as its centers or support vectors, so whoever gets the file "

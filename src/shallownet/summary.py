@@ -15,9 +15,19 @@ from shallownet.functions.classes import ClassFigures, rule_text
 from shallownet.functions.inputs import category_text
 from shallownet.tables.cells import counted
 from shallownet.tables.units import labelled
-from shallownet.text import LINE_WIDTH, MAX_TABLE_ROWS, TextTable, cell, figure, percent, wrapped
+from shallownet.text import (
+    LINE_WIDTH,
+    TextTable,
+    abridged,
+    cell,
+    figure,
+    percent,
+    wrapped,
+)
 
 METRICS = {"rmse": "RMSE", "error_rate": "error rate"}
+#: Of more targets, only so many are shown, the worst first.
+FEW_TARGETS = 8
 _MOST_CLASSES = 12  # of more, a table lists those that are missed most
 
 
@@ -73,17 +83,22 @@ class Summary:
         """Each target's error, with its unit. Under a decision rule, the cost of a row."""
         if costed := self._costed:
             return [cell(costed.cost)]
-        return self._figures(self.claim.errors)
+        return self._figures([self.claim.error] if self.is_one else self.claim.errors)
+
+    @property
+    def is_one(self) -> bool:
+        """Whether there is one error and one verdict: for one target, or for one curve."""
+        return len(self.model.targets) == 1 or self.model.positions is not None
 
     @property
     def scores(self) -> list[Score]:
         """The leading figures of a single target."""
-        if len(self.model.targets) > 1:
+        if not self.is_one:
             return []
         claim, name, classify = self.claim, METRICS[self.claim.metric], self._classify
         scores = [Score(self.errors[0], self.measure)]
         if not classify and not target_units(self.model)[0]:
-            in_units = f"{self.measure}, in units of {self.model.targets[0].strip()}"
+            in_units = f"{self.measure}, in units of {self._subject}"
             scores = [Score(self.errors[0], in_units)]
         if costed := self._costed:
             scores.append(Score(cell(costed.constant_cost), f"cost of {self._constant(costed)}"))
@@ -110,7 +125,7 @@ class Summary:
     def by_target(self) -> TextTable | None:
         """The same for several targets, a row for each."""
         claim, targets = self.claim, self.model.targets
-        if len(targets) == 1:
+        if self.is_one:
             return None
         figures = {
             self.measure: claim.errors,
@@ -126,9 +141,11 @@ class Summary:
             columns["verdict"] = list(claim.verdicts)
         rows = [list(row) for row in zip(*columns.values(), strict=False)]
         numeric = [name not in ("target", "verdict") for name in columns]
-        return TextTable(
-            list(columns), rows[:MAX_TABLE_ROWS], numeric, max(len(rows) - MAX_TABLE_ROWS, 0)
-        )
+        if len(rows) > FEW_TARGETS and claim.guess_errors:
+            shares = np.divide(claim.errors, np.maximum(claim.guess_errors, 1e-300))
+            rows = [rows[j] for j in np.argsort(-shares, kind="stable")]
+        shown = rows[:FEW_TARGETS]
+        return TextTable(list(columns), shown, numeric, len(rows) - len(shown))
 
     @property
     def by_class(self) -> TextTable | None:
@@ -175,6 +192,8 @@ class Summary:
         measure = self.measure[0].upper() + self.measure[1:]
         if (table := self.by_target) is not None:
             lines = [f"{measure} on {rows}", table.text()]
+            if table.left_out:
+                lines[0] += f", the worst first. Of all targets: {self.label}"
         else:
             lines = [f"{measure}: {self.errors[0]} on {rows}"]
             if costed := self._costed:
@@ -201,7 +220,8 @@ class Summary:
         claim, targets = self.claim, self.model.targets
 
         def by_target(values: Sequence[Any]) -> dict[str, Any]:
-            return dict(zip(targets, values, strict=False)) if len(targets) > 1 else {}
+            is_by_target = len(values) == len(targets) > 1
+            return dict(zip(targets, values, strict=True)) if is_by_target else {}
 
         return {
             "held_out_error": claim.error,
@@ -229,12 +249,18 @@ class Summary:
         return f"always predicting {class_labels(self.model)[figures.constant_class]!r}"
 
     @property
+    def _subject(self) -> str:
+        model = self.model
+        return model.targets[0].strip() if model.positions is None else model.curve_name
+
+    @property
     def _classify(self) -> bool:
         return self.claim.metric == "error_rate"
 
     @property
     def _r2(self) -> list[str]:
-        pairs = zip(self.claim.errors, self.claim.guess_errors, strict=True)
+        errors = [self.claim.error] if self.is_one else self.claim.errors
+        pairs = zip(errors, self.claim.guess_errors, strict=True)
         shares = [
             1 - (error / guess) ** 2 if error < 1e100 * guess else math.nan
             for error, guess in pairs
@@ -333,4 +359,7 @@ def target_units(model: Model) -> tuple[str, ...]:
 
 
 def targets_text(model: Model) -> str:
-    return ", ".join(map(labelled, map(str.strip, model.targets), target_units(model)))
+    names = list(map(labelled, map(str.strip, model.targets), target_units(model)))
+    if model.positions is not None:
+        return f"the curve {names[0]} to {names[-1]}"
+    return ", ".join(abridged(names, FEW_TARGETS))

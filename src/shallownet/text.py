@@ -87,3 +87,8 @@ def cell(value: Any, digits: int = 4) -> str:
         rounded = float(f"{value:.{digits}g}")
         return f"{rounded:.7g}"
     return str(value)
+
+
+def abridged(items: Sequence[str], most: int) -> list[str]:
+    """Of more than so many, only the first two and the last."""
+    return list(items) if len(items) <= most else [*items[:2], "…", items[-1]]

@@ -54,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     options = parser().parse_args(arguments or ["--help"])
     options.arguments = arguments
-    from shallownet.functions.function import compiled_from  # --help needs no NumPy
+    from shallownet.functions.compiled import compiled_from  # --help needs no NumPy
 
     status = 0
     try:

@@ -90,6 +90,8 @@ def optimize(options: Namespace) -> None:
 
 
 def sensitivity(options: Namespace) -> None:
+    from shallownet.surrogate.results import spaced
+
     inputs = [options.model, *filter(None, [options.data])]
     _check_files(options, inputs, "table of indices", lambda names: names[-1] == "total_error")
     indices = sn.sensitivity(
@@ -102,10 +104,12 @@ def sensitivity(options: Namespace) -> None:
     if options.out:
         _write(indices.reset_index(), options.out)
     targets = list(indices.index.unique("target")) if indices.index.nlevels > 1 else []
-    _draw(options.plot, "sensitivity", indices, targets)
+    is_curve = bool(targets) and "positions" in indices.attrs
+    _draw(options.plot, "sensitivity", indices, [] if is_curve else targets)
+    shown = indices.loc[list(spaced(targets))] if is_curve else indices
     text = (
         "Shares of the variance: `first` is an input alone, and `total` with its interactions.\n"
-        + indices.to_string(float_format="{:.3f}".format)
+        + shown.to_string(float_format="{:.3f}".format)
     )
     _show(options, text, {"indices": indices.reset_index()})
 
@@ -120,7 +124,7 @@ def propagate(options: Namespace) -> None:
         spec=options.spec,
         random_state=options.seed,
     )
-    _draw(options.plot, "propagation", result, list(result.summary.index))
+    _draw(options.plot, "propagation", result, result.shown)
     document = {name: getattr(result, name) for name in ("share", "share_range", "shares")}
     document["summary"] = result.summary.to_dict("index")
     _show(options, str(result), document | {"contributions": result.contributions.to_dict()})

@@ -89,6 +89,22 @@ class FitRecord:
             known_groups=self.known_groups and self.known_groups.of_target(j),
         )
 
+    def about(self, usual: Array) -> "FitRecord":
+        """With targets and outputs as departures from (n, k) values that need no model, as a mean
+        curve does. The guess to beat is then that there are none."""
+        rivals = self.rivals and Rivals(
+            self.rivals.rows, [outputs - usual[self.rivals.rows] for outputs in self.rivals.outputs]
+        )
+        return replace(
+            self,
+            table=self.table.with_data(y=self.table.data.y - usual),
+            outputs=self.outputs - usual[self.held_out],
+            guess=np.zeros(self.guess.shape),
+            fitted=self.fitted - usual[self.seen],
+            rivals=rivals,
+            baseline=None if self.baseline is None else self.baseline - usual[self.held_out],
+        )
+
     @cached_property
     def scale(self) -> float:
         """A single target's spread, which losses are measured against. For classes, 1."""

@@ -14,8 +14,6 @@ from shallownet.families.table.fit import Fitted, train_on_features
 from shallownet.fitting.monitor import Deadline
 from shallownet.validation.cross_validation import FoldFit, Learner
 
-_LEAST_SECONDS = 0.01
-
 
 class Risk(IntEnum):
     """How badly a model can go wrong between and beyond the rows. Ties go to the lower."""
@@ -69,6 +67,7 @@ class Candidate:
             intervals of its own.
         nominated: a quick test of whether a table may suit it, if few do. Such a candidate runs
             apart, and joins the others only for the choice.
+        goes_on: whether its final fit is the mean of its folds' fits, each trained `further`.
     """
 
     name: str
@@ -87,6 +86,7 @@ class Candidate:
     whole_first: bool = False
     searched: bool = False
     nominated: Callable[[CodedTable], bool] | None = None
+    goes_on: bool = False
 
     def train(
         self,
@@ -98,8 +98,12 @@ class Candidate:
         """A fit to these rows with these settings."""
         estimator = clone(self.estimator).set_params(**settings)
         if deadline.seconds is not None and "max_time" in estimator.get_params():
-            estimator.set_params(max_time=max(deadline.remaining, _LEAST_SECONDS))
+            estimator.set_params(max_time=deadline.left)
         return self._fit(estimator, table, rows)
+
+    def further(self, earlier: Fitted, table: CodedTable, turn: float, limit: Deadline) -> Fitted:
+        """An earlier fit, trained on with all rows. `turn`, from 0 to 1, tells such fits apart."""
+        raise NotImplementedError
 
     def learner(self, table: CodedTable, settings: dict[str, Any]) -> Learner:
         """This candidate as `cross_validate` takes it."""
@@ -117,7 +121,7 @@ class Candidate:
         return FoldFit(fitted, fitted.outputs(table, test))
 
     def _fit(self, estimator: Any, table: CodedTable, rows: Array | slice) -> Fitted:
-        return train_on_features(estimator, table, rows, self.inputs, self.transform)
+        return train_on_features(estimator, table, rows, table.layouts[self.inputs], self.transform)
 
 
 @dataclass(frozen=True)

@@ -364,11 +364,14 @@ def _require_finite_targets(y: Any) -> None:
 
 class Regressor(RegressorMixin, Estimator):
     def predict_interval(
-        self, X: Any, level: float = 0.95, *, of_mean: bool = False
+        self, X: Any, level: float = 0.95, *, of_mean: bool = False, simultaneous: bool = False
     ) -> tuple[Array, Array]:
-        """Lower and upper limits for a new observation, or for the curve itself if `of_mean`."""
+        """Lower and upper limits for a new observation, or for the fitted mean if `of_mean`.
+
+        `simultaneous` limits hold all of a row's targets at once.
+        """
         rows = self._query(X)
-        return self.model_.predict_interval(rows, level, of_mean=of_mean)
+        return self.model_.predict_interval(rows, level, of_mean=of_mean, simultaneous=simultaneous)
 
 
 class ScoringClassifier(ClassifierMixin, Estimator):

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from shallownet import progress
 from shallownet.arrays import Array
 
+_LEAST_SECONDS = 0.01
+
 
 class Stop(NamedTuple):
     """`reason` is converged, minimum, validation, max_iter, max_time or interrupted."""
@@ -22,6 +24,11 @@ class Deadline:
     def __init__(self, seconds: float | None = None) -> None:
         self.seconds = seconds
         self._end = math.inf if seconds is None else time.time() + seconds
+
+    @property
+    def left(self) -> float | None:
+        """What remains, as a `max_time`, which can't be 0."""
+        return None if self.seconds is None else max(self.remaining, _LEAST_SECONDS)
 
     def share(self, fraction: float) -> "Deadline":
         """An earlier limit, for work that may take this fraction of the time that remains."""

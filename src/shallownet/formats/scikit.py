@@ -37,7 +37,8 @@ def from_sklearn(fitted: Any) -> Model:
     """Convert a fitted scikit-learn model, so that it saves, loads and exports like our own.
 
     Linear models, logistic regression, Gaussian naive Bayes, support vector machines, kernel
-    ridge regression and MLPs convert, alone or within a `Pipeline`, a
+    ridge regression, partial least squares and MLPs
+    convert, alone or within a `Pipeline`, a
     `TransformedTargetRegressor` or a grid search. A `ColumnTransformer` of imputers, scalers and
     encoders may come first, and a shallownet estimator may be the last step.
 

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -142,6 +143,14 @@ def _linear(model: Any) -> Affine:
     return Affine(weights, np.broadcast_to(np.ravel(model.intercept_), weights.shape[1]))
 
 
+def _partial_least_squares(model: Any) -> Head:
+    """Its intercept is that of centered inputs, so its prediction at 0 is asked for."""
+    origin = np.zeros((1, model.n_features_in_))
+    if hasattr(model, "feature_names_in_"):
+        origin = pd.DataFrame(origin, columns=model.feature_names_in_)
+    return Head([Affine(_linear(model).weights, np.ravel(model.predict(origin)))])
+
+
 def _two_sided(scores: Affine) -> Affine:
     """A single score z becomes (0, z), so that z = 0 picks the first class, as in scikit-learn."""
     if scores.bias.size > 1:
@@ -274,6 +283,7 @@ _FAMILIES: dict[str, Callable[[Any], Head]] = {
     "LogisticRegression LogisticRegressionCV": _logistic,
     "SGDClassifier": _sgd_classifier,
     "GammaRegressor PoissonRegressor TweedieRegressor": _generalized_linear,
+    "PLSRegression": _partial_least_squares,
     "GaussianNB": _naive_bayes,
     "MLPClassifier MLPRegressor": _mlp,
     "NuSVC NuSVR SVC SVR": _support_vectors,

@@ -2,6 +2,7 @@
 
 from shallownet.functions.assessment import Assessment
 from shallownet.functions.combinators import Committee, SideBySide, Spread
+from shallownet.functions.curves import Along
 from shallownet.functions.expression import Expression
 from shallownet.functions.function import Function
 from shallownet.functions.inputs import Input
@@ -27,6 +28,7 @@ from shallownet.functions.uncertainty import Uncertainty
 __all__ = [
     "Activation",
     "Affine",
+    "Along",
     "Assessment",
     "Balls",
     "Bracket",

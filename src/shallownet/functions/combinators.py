@@ -1,5 +1,6 @@
 """Stages that give the same rows to several functions, and join the results."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +32,13 @@ class _Members(Stage):
     def smooth(self) -> bool:
         return all(member.smooth for member in self.members)
 
+    @property
+    def branches(self) -> tuple[Function, ...]:
+        return self.members
+
+    def forward(self, x: Array) -> Array:
+        return self.combined(*(member(x) for member in self.members))
+
 
 @dataclass(frozen=True, eq=False)
 class _Weighted(_Members):
@@ -51,9 +59,9 @@ class _Weighted(_Members):
 class Committee(_Weighted):
     """y = Σ weights_i · members_i(x): a mean if the weights sum to 1."""
 
-    def forward(self, x: Array) -> Array:
-        pairs = zip(self.weights, self.members, strict=True)
-        return np.asarray(sum(weight * member(x) for weight, member in pairs))
+    def combined(self, *outputs: Array) -> Array:
+        pairs = zip(self.weights.tolist(), outputs, strict=True)
+        return np.asarray(sum(weight * y for weight, y in pairs))
 
     def pullback(self, x: Array, y: Array, g: Array) -> Array:
         pairs = zip(self.weights, self.members, strict=True)
@@ -64,16 +72,17 @@ class Committee(_Weighted):
 class Spread(_Weighted):
     """y = Σ weights_i · (members_i(x) − their weighted mean)², with weights that sum to 1."""
 
-    def forward(self, x: Array) -> Array:
-        return np.tensordot(self.weights, self._apart(x) ** 2, 1)
+    def combined(self, *outputs: Array) -> Array:
+        return np.tensordot(self.weights, self._apart(outputs) ** 2, 1)
 
     def pullback(self, x: Array, y: Array, g: Array) -> Array:
-        parts = zip(self.weights, self._apart(x), self.members, strict=True)
+        outputs = [member(x) for member in self.members]
+        parts = zip(self.weights, self._apart(outputs), self.members, strict=True)
         return np.asarray(sum(2 * w * m.pullback(x, g * apart[:, None]) for w, apart, m in parts))
 
-    def _apart(self, x: Array) -> Array:
-        outputs = np.array([member(x) for member in self.members])
-        return np.asarray(outputs - np.tensordot(self.weights, outputs, 1))
+    def _apart(self, outputs: Sequence[Array]) -> Array:
+        stacked = np.array(outputs)
+        return np.asarray(stacked - np.tensordot(self.weights, stacked, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +93,14 @@ class SideBySide(_Members):
         require_width(self, d, self.members[0].n_inputs)
         return sum(member.n_outputs for member in self.members)
 
-    def forward(self, x: Array) -> Array:
-        return np.hstack([member(x) for member in self.members])
+    def combined(self, *outputs: Array) -> Array:
+        return np.concatenate(outputs, axis=1)
 
     def pullback(self, x: Array, y: Array, g: Array) -> Array:
         ends = np.cumsum([member.n_outputs for member in self.members])
         pairs = zip(self.members, np.split(g, ends[:-1], axis=2), strict=True)
-        return np.asarray(sum(member.pullback(x, part) for member, part in pairs))
+        pulled = (member.pullback(x, part) for member, part in pairs if part.any())
+        return np.asarray(sum(pulled, np.zeros((*g.shape[:2], x.shape[1]))))
 
 
 def joined(*functions: Function) -> Function:

@@ -51,13 +51,19 @@ class Input:
         values = np.asarray(plain(values))
         if values.dtype.kind in "biuf" and not self.categories:
             return np.array(values, dtype=float)
-        numbers = np.empty(len(values))
-        known: dict[Any, float] = {}
-        for row, value in enumerate(values.tolist()):
-            if value not in known:
-                known[value] = self._number(value, row)
-            numbers[row] = known[value]
-        return numbers
+        cells = values.tolist()
+        known = dict.fromkeys(cells, np.nan)
+        for value in known:
+            try:
+                known[value] = self._number(value)
+            except InputError as error:
+                row = next(i for i, cell in enumerate(cells, 1) if cell is value)
+                raise InputError(f"Column {self.name!r}, data row {row}: {error}") from None
+        return np.fromiter(map(known.__getitem__, cells), float, len(cells))
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {category: code for code, category in enumerate(self.categories)}
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
@@ -66,16 +72,17 @@ class Input:
             spellings.setdefault(folded(category), []).append(category)
         return spellings
 
-    def _number(self, value: Any, row: int) -> float:
+    def _number(self, value: Any) -> float:
         if is_missing(value):
             return self.categories.index(BLANK) if BLANK in self.categories else np.nan
-        place = f"Column {self.name!r}, data row {row + 1}"
         if not self.categories:
             try:
                 return value.total_seconds() if isinstance(value, timedelta) else float(value)
             except (TypeError, ValueError):
-                raise InputError(f"{place}: {value!r} is not a number.") from None
+                raise InputError(f"{value!r} is not a number.") from None
         text = category_text(value)
+        if text in self._codes:
+            return self._codes[text]
         found = categories_named(text, self._spellings.get(folded(text), ()))
         if text in ("0", "1") and set(self._spellings) == {"false", "true"}:
             found = categories_named(str(text == "1"), self.categories)
@@ -83,7 +90,7 @@ class Input:
             return np.nan
         if len(found) != 1:
             raise InputError(
-                f"{place}: the category {text!r} was not seen in training. "
+                f"the category {text!r} was not seen in training. "
                 + did_you_mean(text, self.categories)
             )
         return self.categories.index(found[0])
@@ -141,13 +148,31 @@ def as_matrix(X: Any, inputs: Sequence[Input], by_name: bool) -> Array:
     if isinstance(X, dict) or (by_name and has_names(labels)):
         names = [str(label) for label in labels]
         _require_columns(inputs, names)
-        labels = [labels[names.index(find_column(each.name, names))] for each in inputs]
+        by_text = dict(zip(names, labels, strict=True))
+        is_plain = len(by_text) == len(names)
+        labels = [
+            by_text[
+                each.name if is_plain and each.name in by_text else find_column(each.name, names)
+            ]
+            for each in inputs
+        ]
     elif len(labels) != len(inputs):
         raise _wrong_shape((len(X), len(labels)), inputs)
     check_units(X, inputs, labels)
+    if _holds_only_numbers(X, inputs):
+        places = X.columns.get_indexer(labels)
+        return np.ascontiguousarray(X.to_numpy(float).take(places, axis=1))
     pairs = zip(inputs, labels, strict=True)
     columns = [each.numbers(np.atleast_1d(plain(X[label]))) for each, label in pairs]
     return np.column_stack(np.broadcast_arrays(*columns))
+
+
+def _holds_only_numbers(X: Any, inputs: Sequence[Input]) -> bool:
+    """Whether a pandas table can be converted whole, which is far quicker than by column."""
+    if not hasattr(X, "iloc") or X.shape[1] > 2 * len(inputs) or not X.columns.is_unique:
+        return False
+    is_numeric = all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in X.dtypes)
+    return is_numeric and not any(each.categories for each in inputs)
 
 
 def check_units(table: Any, inputs: Sequence[Input], labels: Sequence[Any]) -> None:

@@ -14,6 +14,7 @@ from shallownet.errors import InputError
 from shallownet.functions import simulation
 from shallownet.functions.assessment import Assessment
 from shallownet.functions.classes import DecisionRule, picked
+from shallownet.functions.curves import sweep_of
 from shallownet.functions.dynamics import Dynamics
 from shallownet.functions.function import Function
 from shallownet.functions.inputs import Input, as_matrix, require_finite
@@ -21,6 +22,7 @@ from shallownet.functions.mixtures import Mixture
 from shallownet.functions.out_of_memory import over_blocks
 from shallownet.functions.stages import freeze
 from shallownet.functions.uncertainty import Uncertainty
+from shallownet.tables.axes import axis_of
 from shallownet.tables.blocks import is_streamed
 
 _FLOAT64 = np.dtype(np.float64)
@@ -131,10 +133,13 @@ class Model:
         return np.clip(self.function(self.matrix(X)), 0.0, 1.0)  # a mean of 1s can round above 1
 
     def predict_interval(
-        self, X: Any, level: float = 0.95, *, of_mean: bool = False
+        self, X: Any, level: float = 0.95, *, of_mean: bool = False, simultaneous: bool = False
     ) -> tuple[Array, Array]:
-        """Lower and upper limits for a new observation, or for the curve itself if `of_mean`."""
-        limits = self.limits(level, of_mean=of_mean)
+        """Lower and upper limits for a new observation, or for the fitted mean if `of_mean`.
+
+        `simultaneous` limits hold all of a row's targets at once, or a whole curve.
+        """
+        limits = self.limits(level, of_mean=of_mean, simultaneous=simultaneous)
         if is_streamed(X):
             both = self._streamed(partial(self._through, limits), X)
         else:
@@ -142,7 +147,9 @@ class Model:
         k = self.function.n_outputs
         return self._shaped(both[:, :k]), self._shaped(both[:, k:])
 
-    def limits(self, level: float = 0.95, *, of_mean: bool = False) -> Function:
+    def limits(
+        self, level: float = 0.95, *, of_mean: bool = False, simultaneous: bool = False
+    ) -> Function:
         """The function behind `predict_interval`: its k lower limits, then its k upper ones."""
         if self.uncertainty is None:
             raise InputError(
@@ -152,7 +159,22 @@ class Model:
             )
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
-        return self.uncertainty.limits(self.function, level, of_mean)
+        if (request := (float(level), of_mean, simultaneous)) not in self._latest_limits:
+            limits = self.uncertainty.limits(self.function, *request)
+            vars(self)["_latest_limits"] = {request: limits}
+            return limits
+        return self._latest_limits[request]
+
+    @property
+    def positions(self) -> Array | None:
+        """(k,) where the targets lie along their axis, if they are one curve."""
+        sweep = sweep_of(self.function)
+        return None if sweep is None else sweep.positions
+
+    @property
+    def curve_name(self) -> str:
+        """What the targets' names have in common, such as T for T000 to T099."""
+        return axis_of(self.targets).name
 
     def gradient(self, X: Any) -> Array:
         """d output / d input: (n, d), or (n, k, d) for k outputs. It is 0 for a category."""
@@ -254,6 +276,11 @@ class Model:
         if claim is not None and claim.held_out is not None:
             lengths.append(len(claim.held_out.probabilities[0]))
         return all(length == k for length in lengths)
+
+    @cached_property
+    def _latest_limits(self) -> dict[tuple[float, bool, bool], Function]:
+        """Building them takes longer than a few rows do."""
+        return {}
 
     @cached_property
     def _numeric_row_shape(self) -> tuple[int] | None:

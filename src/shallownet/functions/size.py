@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from shallownet.functions.curves import Along
 from shallownet.functions.trees import Trees
 
 
@@ -17,6 +18,8 @@ def size(part: Any) -> int:
 
 def work(part: Any) -> int:
     """How many of a function's numbers one row meets. In a tree, that is only one path."""
+    if isinstance(part, Along):
+        return len(part.positions) * work(part.member)
     if isinstance(part, Trees):
         return int(len(part.roots) * np.log2(size(part) / len(part.roots))) + 1
     if is_dataclass(part):

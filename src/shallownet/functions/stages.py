@@ -3,13 +3,17 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.errors import InputError, did_you_mean
 from shallownet.functions.activations import ACTIVATIONS
+from shallownet.functions.compiled import is_compiled
+
+if TYPE_CHECKING:
+    from shallownet.functions.function import Function
 
 _MANY_INPUTS = 24
 
@@ -42,6 +46,18 @@ class Stage(ABC):
     @property
     def n_stages(self) -> int:
         return 1
+
+    @property
+    def n_passes(self) -> int:
+        return max((branch.n_passes for branch in self.branches), default=1)
+
+    @property
+    def branches(self) -> tuple["Function", ...]:
+        """The functions that it gives its rows to, if its outputs are theirs, `combined`."""
+        return ()
+
+    def combined(self, *outputs: Array) -> Array:
+        raise NotImplementedError
 
 
 def freeze(owner: object, field: str, shape: tuple[int | None, ...], dtype: Any = float) -> Array:
@@ -96,10 +112,15 @@ class Encode(Stage):
         y = np.where(np.isnan(x), self.fill, x)
         if not self.levels.any():
             return y
+        source, is_code, code = self._outputs
+        y = y.take(source, axis=1)
+        return np.where(is_code, y == code, y)
+
+    @cached_property
+    def _outputs(self) -> tuple[Array, Array, Array]:
+        """For each output: its column, whether it is an indicator, and of which code."""
         source = np.repeat(np.arange(self.fill.size), np.maximum(self.levels, 1))
-        y = y[:, source]
-        code = np.arange(source.size) - self.starts[source]
-        return np.ascontiguousarray(np.where(self.levels[source] > 0, y == code, y))
+        return source, self.levels[source] > 0, np.arange(source.size) - self.starts[source]
 
     def pullback(self, x: Array, y: Array, g: Array) -> Array:
         varies = (self.levels == 0) & ~np.isnan(x)
@@ -276,7 +297,14 @@ class Radial(Stage):
     def forward(self, x: Array) -> Array:
         exponent = _squared_distances(x, self.centers)
         exponent *= -0.5 / self.widths**2
-        return Softmax().forward(exponent) if self.normalize else np.exp(exponent, out=exponent)
+        if self.normalize:
+            return Softmax().forward(exponent)
+        if not is_compiled():
+            return np.asarray(np.exp(exponent, out=exponent))
+        from shallownet.kernels.stages import exp_in_place
+
+        exp_in_place(exponent.reshape(-1))
+        return exponent
 
     def pullback(self, x: Array, y: Array, g: Array) -> Array:
         by_exponent = Softmax().pullback(y, y, g) if self.normalize else g * y[:, None, :]
@@ -292,6 +320,10 @@ def _squared_distances(x: Array, centers: Array) -> Array:
         x, centers = x - origin, centers - origin
         lengths = np.einsum("ij,ij->i", x, x)[:, None] + np.einsum("ij,ij->i", centers, centers)
         return np.asarray(np.maximum(lengths - 2 * x @ centers.T, 0.0))
+    if is_compiled():
+        from shallownet.kernels.stages import squared_distances
+
+        return squared_distances(np.array(x, float, order="C"), centers.T.copy())
     squares = np.zeros((len(x), len(centers)))
     for column, center in zip(x.T, centers.T, strict=True):
         difference = column[:, None] - center

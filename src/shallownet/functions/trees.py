@@ -7,6 +7,7 @@ import numpy as np
 
 from shallownet.arrays import Array, row_blocks
 from shallownet.errors import InputError
+from shallownet.functions.compiled import is_compiled
 from shallownet.functions.stages import Stage, freeze
 
 NO_GRADIENT = (
@@ -57,16 +58,22 @@ class Trees(Stage):
         return int(self.outputs.max()) + 1
 
     def forward(self, x: Array) -> Array:
-        onward, thresholds, depth = self._walk
-        y = np.empty((len(x), self._to_outputs.shape[1]))
-        for rows in row_blocks(len(x), max(1, _BLOCK_PATHS // self.roots.size)):
-            values = x[rows].ravel()
+        trees, columns, thresholds, onward = self._walk
+        y = np.zeros((len(x), self._to_outputs.shape[1]))
+        if is_compiled():
+            from shallownet.kernels.stages import add_leaves
+
+            rows = np.array(x, float, order="C")
+            add_leaves(rows, trees, columns, thresholds, onward, self.values, y)
+            return y
+        for block in row_blocks(len(x), max(1, _BLOCK_PATHS // self.roots.size)):
+            values = x[block].ravel()
             starts = np.arange(0, values.size, x.shape[1])[:, None]
-            nodes = np.broadcast_to(self.roots, (len(starts), self.roots.size))
-            for _ in range(depth):
+            nodes = self.roots[None]
+            for _ in range(trees[:, 1].max()):
                 right = values.take(starts + self.columns.take(nodes)) > thresholds.take(nodes)
                 nodes = onward.take(nodes) + right
-            y[rows] = self.values.take(nodes) @ self._to_outputs
+            y[block] = self.values.take(nodes) @ self._to_outputs
         return y
 
     def pullback(self, x: Array, y: Array, g: Array) -> Array:
@@ -77,10 +84,20 @@ class Trees(Stage):
         return np.asarray(self.outputs[:, None] == np.arange(self.outputs.max() + 1), dtype=float)
 
     @cached_property
-    def _walk(self) -> tuple[Array, Array, int]:
-        """Leaves lead to themselves, so that all paths can take as many steps as the longest."""
-        leaf, depth, level = self.left == 0, 0, self.roots
-        while (children := np.unique(self.left[level[~leaf[level]]])).size:
-            depth, level = depth + 1, np.r_[children, children + 1]
-        onward = np.where(leaf, np.arange(leaf.size), self.left)
-        return onward, np.where(leaf, np.inf, self.values), depth
+    def _walk(self) -> tuple[Array, Array, Array, Array]:
+        """Each tree's root, depth and output, and each node's column, threshold and successor.
+
+        Leaves lead to themselves, so that all paths can take as many steps as the longest.
+        """
+        leaf, level, splits = self.left == 0, self.roots, []
+        while (level := np.unique(level[~leaf[level]])).size:
+            splits.append(level)
+            level = np.r_[self.left[level], self.left[level] + 1]
+        heights = np.zeros(leaf.size, dtype=int)
+        for level in reversed(splits):
+            children = self.left[level]
+            heights[level] = 1 + np.maximum(heights[children], heights[children + 1])
+        trees = np.column_stack([self.roots, heights[self.roots], self.outputs])
+        onward = np.where(leaf, np.arange(leaf.size), self.left).astype(np.uint32)
+        thresholds = np.where(leaf, np.inf, self.values)
+        return trees.astype(np.uint32), self.columns.astype(np.uint32), thresholds, onward

@@ -37,10 +37,12 @@ class Uncertainty:
         curve_variance: x -> (n, k), the variance of the fitted curve itself.
         dof: degrees of freedom of Student's t, which gives the multipliers. None: normal.
         below: (m, k) multipliers of the lower limit for the levels 1 / (m + 1) to m / (m + 1),
-            from held-out errors. If present, they take the place of Student's t.
+            from held-out errors. If present, they take the place of Student's t. The points of a
+            curve share one column.
         above: the same for the upper limit.
         bounds: for each target, the least and the greatest possible value, or None.
         link_stages: the noise enters before this many final, monotone stages.
+        band: (m,) multipliers, at such levels, of limits that hold a whole curve.
     """
 
     noise_variance: Function
@@ -50,11 +52,15 @@ class Uncertainty:
     above: Array | None = None
     bounds: tuple[tuple[float | None, ...], ...] = ()
     link_stages: int = 0
+    band: Array | None = None
 
     def __post_init__(self) -> None:
         k = self.deviation().n_outputs
         if self.below is not None or self.above is not None:
-            freeze(self, "above", freeze(self, "below", (None, k)).shape)
+            shared = np.asarray(self.below).shape[1:] == (1,)
+            freeze(self, "above", freeze(self, "below", (None, 1 if shared else k)).shape)
+        if self.band is not None:
+            freeze(self, "band", (None,))
         if self.dof is not None and not self.dof > 0:
             raise InputError(f"Uncertainty.dof must be positive, not {self.dof}.")
         if self.bounds:
@@ -79,41 +85,55 @@ class Uncertainty:
         parts = [self.curve_variance] if of_mean else [self.noise_variance, self.curve_variance]
         return summed(*parts).then(Activation("sqrt"))
 
-    def multipliers(self, level: float, of_mean: bool = False) -> Array:
+    def multipliers(self, level: float, of_mean: bool = False, simultaneous: bool = False) -> Array:
         """(2, k) distances of the lower and upper limit from the prediction, in deviations."""
+        k = self.noise_variance.n_outputs
+        if simultaneous and self.band is not None:
+            return np.full((2, k), _at_level(self.band[:, None], level))
+        if simultaneous:  # Bonferroni's
+            level = 1 - (1 - level) / k
         if self.below is None or self.above is None:
-            return np.full((2, self.noise_variance.n_outputs), t_quantile(level, self.dof))
-        table = np.hstack([self.below, self.above])
-        # The conformal rank: a new score falls below the i-th of n with probability i / (n + 1).
-        levels = np.arange(len(table) + 1) / (len(table) + 1)
-        both = np.array([np.interp(level, levels, np.r_[0.0, each]) for each in table.T])
-        if level > levels[-1]:  # beyond the held-out evidence, continue with a t tail
-            both *= t_quantile(level, len(table)) / t_quantile(levels[-1], len(table))
-        both = both.reshape(2, -1)
-        return np.tile(both.mean(axis=0), (2, 1)) if of_mean else both  # only noise is skewed
+            return np.full((2, k), t_quantile(level, self.dof))
+        both = _at_level(np.hstack([self.below, self.above]), level).reshape(2, -1)
+        return np.broadcast_to(both.mean(axis=0) if of_mean else both, (2, k))  # only noise skews
 
-    def limits(self, function: Function, level: float, of_mean: bool = False) -> Function:
+    def limits(
+        self, function: Function, level: float, of_mean: bool = False, simultaneous: bool = False
+    ) -> Function:
         """x -> (n, 2k): the lower limits of the function's k outputs, then the upper ones.
 
         The prediction lies between them, even where it has left the target's bounds.
         """
         cut, k = len(function.stages) - self.link_stages, function.n_outputs
         center, link = Function(function.n_inputs, function.stages[:cut]), function.stages[cut:]
+        centers, deviations = (Function(2 * k, (Select(i + np.arange(k)),)) for i in (0, k))
+        zeros = np.zeros(k)
 
         def ends(multipliers: Array) -> Function:
             """(center, deviation) -> the values at (2, k) deviations below and above it."""
-            steps = [np.diag(-multipliers[0]), np.diag(multipliers[1])]
-            moves = [Affine(np.vstack([np.eye(k), step]), np.zeros(k)) for step in steps]
-            return joined(*(Function(2 * k, (move, *link)) for move in moves))
+            parts = (
+                Committee((centers, deviations.then(Scale(zeros, step, zeros))), np.ones(2))
+                for step in (-multipliers[0], multipliers[1])
+            )
+            return joined(*(Function(2 * k, (part, *link)) for part in parts))
 
         unbounded = ((None, None),) * k
-        limits = ends(np.maximum(self.multipliers(level, of_mean), _HAIR))
+        limits = ends(np.maximum(self.multipliers(level, of_mean, simultaneous), _HAIR))
         limits = limits.then(Bracket(self.bounds or unbounded))
         if self.bounds or link:  # a bound, or a link that turns, can carry a limit past the center
             around = ends(np.full((2, k), _HAIR)).then(Bracket(unbounded))
             outermost = Select(np.r_[:k, 3 * k : 4 * k])
             limits = joined(limits, around).then(Bracket(2 * unbounded), outermost)
         return joined(center, self.deviation(of_mean)).then(*limits.stages)
+
+
+def _at_level(table: Array, level: float) -> Array:
+    """By the conformal rank: a new score falls below the i-th of m with probability i / (m + 1)."""
+    levels = np.arange(len(table) + 1) / (len(table) + 1)
+    found = np.array([np.interp(level, levels, np.r_[0.0, column]) for column in table.T])
+    if level > levels[-1]:  # beyond the held-out evidence, continue with a t tail
+        found *= t_quantile(level, len(table)) / t_quantile(levels[-1], len(table))
+    return found
 
 
 def times(function: Function, factors: Array) -> Function:

@@ -1,5 +1,6 @@
 """Figures on matplotlib. Each draws on `ax`, or on a new pyplot figure, and returns the Axes."""
 
+from shallownet.plots.along import error_along, held_out_runs, importance_along, spectra
 from shallownet.plots.classes import confusion_matrix, decision_regions
 from shallownet.plots.curves import (
     bias_variance,
@@ -22,12 +23,15 @@ __all__ = [
     "contour",
     "cost_curve",
     "decision_regions",
+    "error_along",
     "error_surface",
     "fit",
     "front",
     "half_normal",
+    "held_out_runs",
     "history",
     "importance",
+    "importance_along",
     "interaction",
     "learning_curve",
     "network",
@@ -36,6 +40,7 @@ __all__ = [
     "reliability",
     "residuals",
     "roc",
+    "spectra",
     "waterfall",
     "weight_images",
 ]

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from shallownet.errors import InputError
 from shallownet.plots import style
+from shallownet.plots.along import scaled
 from shallownet.tables.units import labelled
 
 
@@ -31,7 +32,10 @@ def front(result: Any, *, ax: Axes | None = None) -> Axes:
 def sensitivity(
     indices: pd.DataFrame, target: str | None = None, *, top: int = 12, ax: Axes | None = None
 ) -> Axes:
-    """Bars for the `top` inputs' Sobol indices, with ± one standard error."""
+    """Bars for the `top` inputs' Sobol indices, with ± one standard error. For a curve, unless
+    a `target` is named, their total indices along it."""
+    if target is None and indices.index.nlevels > 1 and "positions" in indices.attrs:
+        return _sensitivity_along(indices, style.axes(ax))
     if indices.index.nlevels > 1:
         target = style.chosen_target(target, list(indices.index.unique("target")))
         indices = indices.loc[target]
@@ -46,6 +50,18 @@ def sensitivity(
     style.name_ticks(ax, "y", list(shown.index))
     style.legend(ax, loc="lower right")
     return style.label(ax, "share of the variance" + f" of {target}" * bool(target), "input")
+
+
+def _sensitivity_along(indices: pd.DataFrame, ax: Axes) -> Axes:
+    totals = indices["total"].unstack("input").rename(indices.attrs["positions"]).sort_index()
+    leading = totals.max().nlargest(len(style.COLORS)).index
+    lines = {
+        name: ax.plot(totals[name], color=color)[0]
+        for name, color in zip(leading, style.COLORS, strict=False)
+    }
+    ax.set_ylim(bottom=0)
+    style.legend(ax, lines)
+    return style.label(scaled(ax, totals.index), "position", "total share of the variance")
 
 
 def propagation(result: Any, target: str | None = None, *, ax: Axes | None = None) -> Axes:

@@ -21,6 +21,7 @@ from shallownet.diagnostics.losses import error_name
 from shallownet.functions import Model
 from shallownet.plots.regression import mark_set_aside
 from shallownet.report.findings import Findings
+from shallownet.report.ranking import effects_along, spectrum_of
 from shallownet.tables.units import labelled
 
 #: A caption, and what draws the figure on `ax`.
@@ -49,6 +50,7 @@ def suitable(findings: Findings, rises: pd.DataFrame | None) -> Iterator[Choice]
     (actual, predicted), (far_x, far_y) = findings.outcomes, findings.aside
     rows = "held-out rows" if findings.validated else "the fitted rows"
     numeric = not any(each.categories for each in model.inputs) and np.isfinite(x).all(axis=1).any()
+    yield from _along_an_axis(findings)
     if findings.classify:
         if numeric and len(model.inputs) == 2:
             regions = partial(plots.decision_regions, _with_units(findings), x, y)
@@ -93,6 +95,26 @@ def suitable(findings: Findings, rises: pd.DataFrame | None) -> Iterator[Choice]
         yield "The formulas, from short to accurate.", partial(plots.front, findings.leaderboard)
     if findings.history and len(findings.history.get("loss", ())) > 1:
         yield "The loss during training.", partial(plots.history, findings.history)
+
+
+def _along_an_axis(findings: Findings) -> Iterator[Choice]:
+    model, (x, y), name = findings.model, findings.sample, findings.target_labels[0]
+    if (curves := findings.curves) is not None:
+        position = curves.attrs.get("position", "position")
+        yield (
+            "Three held-out runs. The dots are the data, and the lines the predictions.",
+            partial(plots.held_out_runs, curves, position=position, name=name),
+        )
+        yield "Where the error lies.", partial(plots.error_along, curves, position=position)
+    if columns := spectrum_of(model):
+        names = [model.inputs[j].name for j in columns]
+        table, first = pd.DataFrame(x[:, columns], columns=names), y.reshape(len(y), -1)[:, 0]
+        yield "Some of the rows.", partial(plots.spectra, table, first, name=name)
+        effects = pd.Series(effects_along(model.function, x, columns), names)
+        yield (
+            f"How far {model.targets[0]} moves when a stretch of the inputs is shifted a little.",
+            partial(plots.importance_along, effects.rename("importance, of the largest")),
+        )
 
 
 def _of_probabilities(findings: Findings, rows: str) -> Iterator[Choice]:

@@ -53,6 +53,7 @@ class Findings:
         decisions: what was decided for the user.
         set_aside: positions in X of rows that the fit left out. They are drawn, but don't count.
         held_out_probabilities: (m, classes) for the held-out rows.
+        curves: the points of held-out runs, as in `Study.curves`.
     """
 
     model: Model
@@ -78,6 +79,7 @@ class Findings:
     contrasts: pd.Series | None = None
     recovery: pd.DataFrame | None = None
     held_out_probabilities: Array | None = None
+    curves: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", as_model(self.model))

@@ -22,7 +22,8 @@ def write_report(path: PathLike, findings: Findings) -> None:
     The page holds the model and shows up to 2,000 of the rows as points.
     """
     rises = ranking(findings)
-    view = profiler_data(findings.model, findings.sample, rises)
+    position = None if findings.curves is None else findings.curves.attrs.get("position")
+    view = profiler_data(findings.model, findings.sample, rises, position)
     parameters = findings.parameters
     page = rendered(
         "report.html",

@@ -9,7 +9,8 @@ import pandas as pd
 from shallownet.arrays import Array
 from shallownet.formats.export.single import footprint
 from shallownet.formats.export.steps import program_data
-from shallownet.functions import Input, Model
+from shallownet.functions import Function, Input, Model, Select
+from shallownet.functions.curves import sweep_of
 from shallownet.tables.units import labelled
 
 #: About 8 MB of page, and as much as a browser redraws while a slider moves.
@@ -23,11 +24,16 @@ def profiler_data(
     model: Model,
     sample: tuple[Array, Array] | None = None,
     rises: pd.DataFrame | None = None,
+    position: str | None = None,
 ) -> dict[str, Any] | None:
     """One view for profiler.js, or None if the model is too large. The band goes first.
 
-    `sample` holds rows as the model's function takes them, and their targets.
+    `sample` holds rows as the model's function takes them, and their targets. The input that is a
+    curve's `position` gets a wide panel.
     """
+    if model.positions is not None:
+        model, sample, rises = by_point(model), None, None
+        position = model.inputs[-1].name
     if footprint(model.function) > 4 * MAX_NUMBERS:
         return None
     if model.uncertainty is not None and footprint(model.limits(_LEVEL)) > 4 * MAX_NUMBERS:
@@ -42,9 +48,39 @@ def profiler_data(
         "model": embedded(model),
         "controls": controls(model, sample[0] if sample else None),
         "leading": [each.index.tolist() for each in ranked],
+        "along": next((j for j, own in enumerate(model.inputs) if own.name == position), None),
         "ranges": ranges,
         "rare": _rare_classes(model, sample[0] if sample else model.examples),
     }
+
+
+def by_point(model: Model) -> Model:
+    """A curve's model with the position as a last input, and one output."""
+
+    def member(function: Function) -> Function:
+        sweep = sweep_of(function)
+        assert sweep is not None
+        return sweep.member
+
+    uncertainty, positions = model.uncertainty, np.asarray(model.positions)
+    if uncertainty is not None and sweep_of(uncertainty.noise_variance):
+        noise, curve = member(uncertainty.noise_variance), member(uncertainty.curve_variance)
+        bounds = uncertainty.bounds[:1]
+        uncertainty = replace(
+            uncertainty, noise_variance=noise, curve_variance=curve, bounds=bounds
+        )
+    else:
+        uncertainty = None
+    place = Input("position", positions.min(), positions.max(), float(np.median(positions)))
+    others = Function(len(model.inputs) + 1, (Select(np.arange(len(model.inputs))),))
+    return Model(
+        member(model.function),
+        (*model.inputs, place),
+        (model.curve_name,),
+        uncertainty=uncertainty,
+        target_units=model.target_units[:1],
+        support=model.support and others.then(*model.support.stages),
+    )
 
 
 def _rare_classes(model: Model, x: Array | None) -> list[int]:

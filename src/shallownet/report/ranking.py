@@ -10,22 +10,25 @@ from shallownet.diagnostics.importance import input_importance, shares
 from shallownet.functions import Function, Input, Model, Select
 from shallownet.functions.size import work
 from shallownet.report.findings import Findings
+from shallownet.tables.axes import spectrum_among
 
 _MAX_INPUTS = 24
 _REPEATS = 3
 _SHORTLIST_ROWS = 100  # enough to tell a block that matters from one that doesn't
+_STRETCHES = 100
+_NUDGE = 0.05  # of an input's spread
 _BUDGET = 5e8  # the model's work on a row, times the rows that it is asked for
 
 
 def ranking(findings: Findings) -> pd.DataFrame | None:
     """The leading inputs' importance for each target, both by position.
 
-    None for one input or a very large model.
+    None for one input, a spectrum or a very large model.
     """
     model, (x, y) = findings.model, findings.sample
     d = len(model.inputs)
     affordable = int(_BUDGET / (work(model.function) * _REPEATS * min(d, _MAX_INPUTS)))
-    if d == 1 or affordable < 10:
+    if d == 1 or affordable < 10 or len(spectrum_of(model)) == d:
         return None
     columns = _shortlist(model.function, x[:: 1 + len(x) // min(affordable, _SHORTLIST_ROWS)])
     by_position = replace(model, inputs=tuple(Input(str(j)) for j in range(d)), missing=())
@@ -37,6 +40,26 @@ def ranking(findings: Findings) -> pd.DataFrame | None:
         by_position, x, y, columns=columns, n_repeats=_REPEATS, max_rows=affordable
     )
     return pd.DataFrame(rises.to_numpy(), rises.index.astype(int))
+
+
+def spectrum_of(model: Model) -> list[int]:
+    """The inputs that lie along an axis, if they are many."""
+    columns = spectrum_among([column.name for column in model.inputs])
+    return [] if any(model.inputs[j].categories for j in columns) else columns
+
+
+def effects_along(function: Function, x: Array, columns: list[int]) -> Array:
+    """For each of these columns, how far the first output moves with the stretch that it is in.
+
+    Shuffling one channel would make a spectrum that no sample has.
+    """
+    x = x[:: -(-len(x) // _SHORTLIST_ROWS)]
+    outputs, steps, effects = function(x)[:, 0], _NUDGE * np.nanstd(x, axis=0), []
+    for stretch in np.array_split(columns, min(len(columns), _STRETCHES)):
+        moved = x.copy()
+        moved[:, stretch] += steps[stretch]
+        effects += [np.abs(function(moved)[:, 0] - outputs).mean() / len(stretch)] * len(stretch)
+    return np.asarray(np.array(effects) / (max(effects) or 1.0))
 
 
 def _shortlist(function: Function, x: Array) -> Array:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shallownet.errors import InputError
 from shallownet.families.candidate import Candidate
+from shallownet.families.curves.runs import Curves
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.coding import Coded
 from shallownet.families.table.estimator import TableEstimator
@@ -27,12 +28,16 @@ from shallownet.fitting.estimator import (
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import one_blas_thread
 from shallownet.selection.candidates import RaceRules
+from shallownet.selection.curves import RACE_POINTS
 from shallownet.selection.survey import SPLITS, Hints
 from shallownet.selection.table_fit import JudgedModel, TableFit
 from shallownet.summary import leaderboard_table
 from shallownet.validation import plan
+from shallownet.validation.levels import spans_decades
 from shallownet.validation.rules import NEEDS_PROBABILITIES, RuleRequest
 from shallownet.validation.uneven_noise import NoiseLaw
+
+_RUN_FOLDS = 5  # however few the runs, since each fold trains a net at length
 
 
 class AutoFit(TableEstimator):
@@ -185,6 +190,22 @@ class AutoFit(TableEstimator):
             fit = TableFit(table, hints, self._rules(table, only), comparing, self._cv(table))
             self._sample_fit = fit if self.streamed and stream is None else None
             return self._keep(fit.judged(deadline, stream))
+
+    def fit_curves(self, curves: Curves, hints: Hints) -> JudgedModel:
+        """`fit_table` for the points of curves, of which whole runs are held out."""
+        self._check_settings()
+        self._check_scale(points := curves.points)
+        runs = np.arange(len(curves.by_run))
+        sample = points[np.sort(curves.some_points(runs, RACE_POINTS))]
+        split = "groups" if points.data.order is None and not self.time_ordered else "later"
+        hints = replace(hints, split=split, keep_outliers=True, fixed_inputs=True)
+        rules = replace(self._rules(sample, None), curves=curves)
+        # The cheap candidates miss a curve by too much to tell which scale suits it.
+        if rules.transform == "auto" and not spans_decades(points.data.y):
+            rules = replace(rules, transform="none")
+        deadline = Deadline(self.max_time)
+        with one_blas_thread():
+            return self._keep(TableFit(sample, hints, rules, deadline, _RUN_FOLDS).judged(deadline))
 
     @transactional
     def refit_streamed(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -6,17 +6,25 @@ from typing import Any
 from sklearn.base import clone
 
 from shallownet.errors import InputError
-from shallownet.families.candidate import Candidate, Family, TableSize
+from shallownet.families.candidate import Candidate, Family, Risk, TableSize
+from shallownet.families.curves.candidates import curve_candidates
+from shallownet.families.curves.runs import Curves
 from shallownet.families.registry import FAMILIES
+from shallownet.families.scores.candidates import OnScores
+from shallownet.families.scores.projection import Projection
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.fitting.checks import check_choice
 from shallownet.validation import plan
+
+_USUAL_SCORES = 10  # which the networks on them are sized for
+_MOST_FOR_NETWORKS = 150  # inputs
 
 
 @dataclass(frozen=True)
 class RaceRules:
     """What narrows the choice. With `families` of None, all that suit take part. An `only`
-    candidate, such as a formula or the user's estimator, takes the place of all families."""
+    candidate, such as a formula or the user's estimator, takes the place of all families. With
+    `curves`, the table is a sample of their points."""
 
     families: tuple[str, ...] | None
     settings: dict[str, dict[str, Any]]
@@ -29,11 +37,18 @@ class RaceRules:
     n_jobs: int | None
     only: Candidate | None = None
     sigma: str = "constant"
+    curves: Curves | None = None
 
     @property
     def form_is_given(self) -> bool:
         """Whether the user chose the kind of model, and so vouches for it between the rows."""
         return self.only is not None or (self.families is not None and len(self.families) == 1)
+
+    @property
+    def is_free(self) -> bool:
+        """Whether any model will do."""
+        is_bound = self.families or self.settings or self.streamed or self.max_bytes
+        return not is_bound and self.only is None and self.curves is None
 
     @property
     def splits_targets(self) -> bool:
@@ -64,6 +79,9 @@ def candidates_for(rules: RaceRules, size: TableSize) -> list[Candidate]:
     """Settings are checked now, for in the race a bad one would only look like a failure."""
     if rules.only is not None:
         return [rules.only]
+    if rules.curves is not None:
+        offered = [_seeded(candidate, rules) for candidate in curve_candidates(rules.curves)]
+        return [c for c in offered if rules.families is None or c.family in rules.families]
     if rules.families == ():
         raise InputError("families is empty. Name at least one, or pass None for all.")
     for name in *(rules.families or ()), *rules.settings:
@@ -91,8 +109,26 @@ def candidates_for(rules: RaceRules, size: TableSize) -> list[Candidate]:
     return [_seeded(candidate, rules) for candidate in found]
 
 
+def with_scores(candidates: list[Candidate], rules: RaceRules, size: TableSize) -> list[Candidate]:
+    """For many inputs that move together: partial least squares, and networks on its scores.
+
+    Among hundreds of such inputs, a flexible model of them all is hopeless as well as slow.
+    """
+    projections: dict[str, Projection] = {}
+    on_scores = replace(size, n_inputs=_USUAL_SCORES)
+    line = replace(baseline(rules, replace(on_scores, alone=True)), risk=Risk.LEVELS_OFF)
+    found: list[Candidate] = [replace(OnScores.of(line, "pls", projections), blends=True)]
+    for candidate in candidates_for(replace(rules, families=("rbf", "mlp")), on_scores):
+        found.append(OnScores.of(candidate, f"{candidate.name} on pls", projections))
+    if size.n_inputs > _MOST_FOR_NETWORKS:
+        candidates = [c for c in candidates if c.risk <= Risk.LINEAR]
+    return [*candidates, *found]
+
+
 def baseline(rules: RaceRules, size: TableSize) -> Candidate:
     """Least squares, or logistic regression."""
+    if rules.curves is not None:
+        return curve_candidates(rules.curves)[0]
     family = FAMILIES["logistic" if size.classify else "linear"]
     return _seeded(family.candidates(size, {})[0], rules)
 

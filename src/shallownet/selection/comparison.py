@@ -11,13 +11,13 @@ from sklearn.base import clone
 from shallownet import progress
 from shallownet.arrays import Array
 from shallownet.errors import FitError, InputError, ShallownetError, notice, notices_to
-from shallownet.families.apart import MOST_TARGETS, side_by_side_targets
+from shallownet.families.apart import side_by_side_targets
 from shallownet.families.candidate import Candidate
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.fit import HUGE, Fitted
 from shallownet.families.weighted import weighted_by_noise
 from shallownet.fitting.monitor import Deadline
-from shallownet.functions import Model
+from shallownet.functions import Committee, Function, Model
 from shallownet.selection import policy
 from shallownet.selection.candidates import RaceRules
 from shallownet.selection.choice import Choice, Chooser
@@ -98,6 +98,14 @@ class Comparison:
         return self._joined([result.choice.outputs for result in self.results])
 
     @property
+    def fold_functions(self) -> list[Function]:
+        """The first race's choice, as it was fitted to each fold."""
+        members, d = self.results[0].choice.members, len(self.table.inputs)
+        weights = np.array(list(members.values()))
+        fits = [[e.fits[f].fitted.model.function for e in members] for f in range(len(self.folds))]
+        return [Function(d, (Committee(tuple(own), weights),)) for own in fits]
+
+    @property
     def baseline(self) -> Array | None:
         """The linear model's held-out outputs."""
         if any(len(result.baseline.fits) < len(self.folds) for result in self.results):
@@ -119,7 +127,7 @@ class Comparison:
         if stream is not None:
             estimator = clone(self.results[0].choice.lead.candidate.estimator)
             if "max_time" in estimator.get_params():
-                estimator.set_params(max_time=deadline.seconds and max(deadline.remaining, 0.01))
+                estimator.set_params(max_time=deadline.left)
             return [Fitted(estimator, estimator.fit(*stream).rough_model)]
         fits = []
         for i, (result, table) in enumerate(
@@ -182,8 +190,11 @@ class Comparison:
             self.sample = self.table[np.sort(rng.choice(len(self.table), most, replace=False))]
         folds = _folds(self.sample, cv, never_tested, rng, self._whole is not None)
         tables, self.results = self._by_race(self.sample), list[Result]()
+        rules = self.rules
+        if len(tables) > policy.FULL_RACES:
+            rules = replace(rules, families=policy.BRIEF_RACE)
         for i, table in enumerate(tables):
-            race = Race(table, folds, self.rules)
+            race = Race(table, folds, rules)
             with self._stage(i):
                 limit = deadline.share(1 / (len(tables) - i))
                 baseline = run_race(race, limit, extra[i] if extra else ())
@@ -198,12 +209,16 @@ class Comparison:
             raise FitError("Fitted to the other rows, it has no value for some.")
 
     def _by_race(self, table: CodedTable) -> list[CodedTable]:
-        k = len(table.targets)
-        apart = 1 < k <= MOST_TARGETS and self.rules.splits_targets
-        return [table.of_target(j) for j in range(k)] if apart else [table]
+        return [table.of_target(j) for j in range(self._n_races)] if self._n_races > 1 else [table]
+
+    @property
+    def _n_races(self) -> int:
+        k, rules = len(self.table.targets), self.rules
+        is_brief = rules.is_free and k * len(self.table) <= policy.MOST_VALUES_APART
+        return k if rules.splits_targets and (k <= policy.FULL_RACES or is_brief) else 1
 
     def _stage(self, i: int) -> Any:
-        count = len(self._by_race(self.table[:1]))
+        count = self._n_races
         return progress.stage(
             self.table.targets[i] if count > 1 else "", i / count, (i + 1) / count
         )

@@ -39,7 +39,7 @@ def final_fit(race: Race, choice: Choice, table: CodedTable, deadline: Deadline)
     lead, fitted = choice.lead.candidate, fits[0]
     # A blend takes its leverage from a leading RBF network, which knows where rows are sparse.
     # Nets on the folds say little of the final committee's disagreement.
-    shaped = lead.knows_gaps if len(fits) > 1 else not lead.thorough
+    shaped = lead.knows_gaps if len(fits) > 1 else not (lead.thorough or lead.goes_on)
     rough = fitted.model.uncertainty if shaped else None
     if len(fits) > 1:
         lines = [f"A blend of {len(fits)} models:"]
@@ -120,6 +120,8 @@ def _member(
     candidate = entry.candidate
     first_fold: Fitted = entry.fits[0].fitted
     is_minor = share < policy.LEADING_WEIGHT and len(table) == len(race.table)
+    if candidate.goes_on and deadline.check() is None:
+        return _trained_further(race, entry, table, deadline.share(0.8))
     reuse = is_minor and not entry.learns_slowly
     if deadline.check() is None:
         # Where it outgrows the budget, the first fold's model has kept to it.
@@ -133,6 +135,19 @@ def _member(
     if deadline.check() is not None:
         notice("There was no time to refit on all rows: the model is that of the first fold.")
     return first_fold
+
+
+def _trained_further(race: Race, entry: Entry, table: CodedTable, deadline: Deadline) -> Fitted:
+    count = len(entry.fits)
+    jobs = [
+        partial(entry.candidate.further, fit.fitted, table, i / count, deadline)
+        for i, fit in enumerate(entry.fits)
+    ]
+    with progress.stage(f"{entry.name} on all rows", 0, 1):
+        fits = side_by_side(jobs, race.rules.n_jobs)
+    text = f"The mean of {count} like this: {fits[0].model.description.splitlines()[0]}"
+    model = _mean([fit.model for fit in fits], [1 / count] * count, text)
+    return Fitted([fit.estimator for fit in fits], model)
 
 
 def _beats_first_fold(race: Race, entry: Entry, fitted: Fitted) -> bool:

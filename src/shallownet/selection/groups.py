@@ -58,11 +58,15 @@ class Nominee:
         return np.where(np.isnan(self.values), -1 - np.arange(len(codes)), codes)
 
 
+def has_name_of_groups(name: str) -> bool:
+    return bool(_NAMED.fullmatch(folded(name)))
+
+
 def nominees(table: CodedTable, among_inputs: bool, ignored: Sequence[str]) -> list[Nominee]:
     """The coarsest first."""
     found = []
     for label, values, column in _columns(table, among_inputs):
-        named = bool(_NAMED.fullmatch(folded(label.name)))
+        named = has_name_of_groups(label.name)
         if label.name in ignored or not (label.categories or (named and not np.nansum(values % 1))):
             continue
         _, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
@@ -79,7 +83,7 @@ def input_that_holds(groups: Array, table: CodedTable, name: str | None) -> Nomi
     count = len(np.unique(groups))
     for label, values, column in _columns(table, among_inputs=True):
         if column is None or not (
-            label.categories or label.name == name or _NAMED.fullmatch(folded(label.name))
+            label.categories or label.name == name or has_name_of_groups(label.name)
         ):
             continue
         if len(np.unique(values)) == count == row_groups(np.c_[values, groups]).max() + 1:

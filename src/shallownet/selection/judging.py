@@ -47,6 +47,8 @@ def record_of(
         baseline=None if baseline is None else as_used(comparison, model, baseline),
         forms=forms,
     )
+    if (curves := comparison.rules.curves) is not None:
+        record = record.about(curves.mean_at(table.data.X[:, curves.column])[:, None])
     if model.uncertainty is None:
         return record
     rows = np.union1d(seen, held_out)

@@ -13,6 +13,11 @@ SMALL_TABLE = 100
 #: Up to so many rows, each is left out in turn. A small table with more has this many folds.
 LEAVE_ONE_OUT = 30
 SMALL_TABLE_FOLDS = 10
+#: So many targets each get a full race. More get one of these families each, while the table has
+#: no more than so many values of targets, and beyond that share one model.
+FULL_RACES = 16
+BRIEF_RACE = ("linear", "rbf")
+MOST_VALUES_APART = 200_000
 #: Of a time limit. The rest is for the final fit and its calibration.
 RACE_SHARE = 0.6
 #: Of the time that is left, so that tuning on the first fold leaves some for the others.

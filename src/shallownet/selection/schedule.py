@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from shallownet import progress
 from shallownet.errors import InputError
 from shallownet.families.candidate import Candidate, Risk
+from shallownet.families.scores.candidates import has_tied_inputs
 from shallownet.families.table import transforms
 from shallownet.fitting.monitor import Deadline
 from shallownet.selection import policy
-from shallownet.selection.candidates import baseline, candidates_for, on_scale, size_of
+from shallownet.selection.candidates import baseline, candidates_for, on_scale, size_of, with_scores
 from shallownet.selection.leaderboard import leaderboard
 from shallownet.selection.race import Entry, OverBudget, Race
 from shallownet.validation.cross_validation import cross_validate
@@ -21,6 +22,8 @@ def run_race(race: Race, deadline: Deadline, extra: Sequence[Candidate] = ()) ->
     """
     size = size_of(race.table)
     candidates = candidates_for(race.rules, size)
+    if race.rules.is_free and has_tied_inputs(race.table):
+        candidates = with_scores(candidates, race.rules, size)
     nominees = [candidate for candidate in candidates if candidate.nominated]
     candidates = [candidate for candidate in candidates if not candidate.nominated]
     scales = _scales(race, candidates)

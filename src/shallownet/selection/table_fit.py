@@ -23,17 +23,19 @@ from shallownet.families.table.fit import Fitted
 from shallownet.families.weighted import weight_decisions
 from shallownet.fitting.monitor import Deadline
 from shallownet.functions import Assessment, Model
-from shallownet.functions.assessment import LIKE_ROWS
+from shallownet.functions.assessment import LIKE_ROWS, NEW_GROUP
 from shallownet.functions.classes import picked
 from shallownet.functions.mixtures import mixtures_in
 from shallownet.selection import policy
 from shallownet.selection.candidates import RaceRules
 from shallownet.selection.comparison import Comparison, Untested
+from shallownet.selection.curves import HeldOutCurves, for_whole_curves
 from shallownet.selection.gross_errors import decisions_on
 from shallownet.selection.judging import record_of, rivals_of
 from shallownet.selection.known_groups import WithOffsets, by_label, ignoring
 from shallownet.selection.race import OverBudget
 from shallownet.selection.survey import Hints, surveyed
+from shallownet.tables.cells import listed
 from shallownet.validation import plan
 from shallownet.validation.classes import ClassRows
 from shallownet.validation.cross_validation import held_out_rows
@@ -62,6 +64,7 @@ class JudgedModel:
         fold_estimators: those that made them, for the first target and a blend's leading member.
         noise_law: the law by which the first target's rows were weighted.
         class_rows: for classes, those rows with their probabilities.
+        held_out_curves: for curves, every point of the runs that were held out.
     """
 
     model: Model
@@ -76,6 +79,7 @@ class JudgedModel:
     fold_estimators: list[Any] = field(default_factory=list)
     noise_law: NoiseLaw | None = None
     class_rows: ClassRows | None = None
+    held_out_curves: HeldOutCurves | None = None
 
     @property
     def held_out(self) -> Array:
@@ -172,6 +176,11 @@ class TableFit:
         headline, estimators = self._headline, [fit.estimator for fit in fits[lead]]
         places = headline.sample.positions
         decisions += [decision for fit in fits[lead] for decision in weight_decisions(fit)]
+        folds = [(places[train], places[test]) for train, test in headline.folds]
+        held = None
+        if self.rules.curves is not None:
+            held = HeldOutCurves.of(self.rules.curves, folds, headline.fold_functions)
+            model = for_whole_curves(model, held)
         return JudgedModel(
             model,
             headline.name,
@@ -182,11 +191,12 @@ class TableFit:
             aside,
             verdict,
             headline.leaderboard,
-            [(places[train], places[test]) for train, test in headline.folds],
+            folds,
             headline.sample.as_predictions(headline.outputs),
             [fit.fitted.estimator for fit in headline.results[0].choice.lead.fits],
             fits[lead][0].noise_law,
             class_rows,
+            held,
         )
 
     @property
@@ -295,7 +305,13 @@ class TableFit:
                 "which this model held out itself."
             )
         second = None if other is record else other.errors(other.outputs)
-        if second is None and question != LIKE_ROWS and deadline.check() is None:
+        if self.rules.curves is not None:  # whose points can't be held out one by one
+            reason = (
+                "The error is that on new runs."
+                if question == NEW_GROUP and not self.survey.cause
+                else reason
+            )
+        elif second is None and question != LIKE_ROWS and deadline.check() is None:
             second = self._on_like_rows(deadline)
         claim = assess(
             errors,
@@ -335,16 +351,21 @@ class TableFit:
         return errors_by_target(table.data[held_out_rows(folds)], outputs, table.classify)
 
     def _scale_decisions(self) -> list[Decision]:
-        decisions = []
+        by_scale: dict[str, list[str]] = {}
         for result in self._headline.results if self.rules.transform == "auto" else ():
-            if scales := {entry.candidate.transform for entry in result.choice.members} - {"none"}:
-                name = result.race.table.targets[0]
-                action = f"Fitted {name!r} on a {scales.pop()} scale."
-                evidence = "That predicts held-out rows better, or evens out their errors."
-                decisions.append(
-                    Decision("scale", action, evidence, {"transform": "none"}, column=name)
-                )
-        return decisions
+            for scale in {entry.candidate.transform for entry in result.choice.members} - {"none"}:
+                by_scale.setdefault(scale, []).append(result.race.table.targets[0])
+        evidence = "That predicts held-out rows better, or evens out their errors."
+        return [
+            Decision(
+                "scale",
+                f"Fitted {listed(names)} on a {scale} scale.",
+                evidence,
+                {"transform": "none"},
+                column=names[0] if len(names) == 1 else None,
+            )
+            for scale, names in by_scale.items()
+        ]
 
     def _tell_the_cost(self, model: Model, deadline: Deadline) -> None:
         from shallownet.formats.export import footprint

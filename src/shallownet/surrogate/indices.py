@@ -12,8 +12,9 @@ from shallownet.arrays import Array
 from shallownet.errors import InputError
 from shallownet.functions import Model
 from shallownet.surrogate.arguments import by_name, generator, numeric_model, resolve
-from shallownet.surrogate.population import normal_draws, population_for
+from shallownet.surrogate.population import affordable_log2, normal_draws, population_for
 from shallownet.surrogate.space import Space
+from shallownet.tables.names import find_columns, is_pattern
 
 _REPLICATES, _LOG2_ROWS = 8, 10  # independent scrambles give the sampling error
 _ONE_SD = 0.6827
@@ -43,7 +44,7 @@ def sensitivity(
             ranges and categories.
         fixed: {input: value} for inputs to hold still.
         whole: the inputs that take only whole numbers. By default, those that did in training.
-        target: one output. By default, all.
+        target: one output, or a range or pattern of them. By default, all.
         independent: vary the inputs evenly and independently, even into combinations never seen.
         data: a table or its path, to take those figures from in place of the model's record.
         random_state: seeds the sampling.
@@ -55,24 +56,32 @@ def sensitivity(
     """
     model, rng = numeric_model(model), generator(random_state)
     space = Space.of(model.inputs, bounds, fixed, whole)
-    targets = list(model.targets) if target is None else [resolve(target, model.targets, "output")]
+    targets = list(model.targets)
+    if target is not None:
+        targets = (
+            find_columns(target, targets)
+            if is_pattern(target)
+            else [resolve(target, targets, "output")]
+        )
     if (space.low == space.high).all():
         raise InputError("Every input is fixed, so there is no variance to share out.")
     bounded = by_name(bounds, space.names, "bounds")
     population = population_for(model, space, bounded, data, independent)
     indices, sampling = sobol(
-        lambda z: model.function(population.rows(z)), population.correlation, rng
+        lambda z: model.function(population.rows(z)), population.correlation, rng, model
     )
     errors = np.hypot(sampling, _model_error(model, population.sample(), indices))
     chosen = [model.targets.index(name) for name in targets]
     values = np.r_[indices, errors][:, chosen].reshape(4, -1).T
     index = pd.MultiIndex.from_product([targets, space.names], names=["target", "input"])
     table = pd.DataFrame(values, index, ["first", "total", "first_error", "total_error"])
+    if model.positions is not None:
+        table.attrs["positions"] = dict(zip(model.targets, model.positions.tolist(), strict=True))
     return table.droplevel("target") if len(targets) == 1 else table
 
 
 def sobol(
-    outputs: Callable[[Array], Array], correlation: Array, rng: np.random.Generator
+    outputs: Callable[[Array], Array], correlation: Array, rng: np.random.Generator, model: Model
 ) -> tuple[Array, Array]:
     """(2, k, d) first-order and total indices of a function of normals, and their errors.
 
@@ -83,7 +92,7 @@ def sobol(
     estimates = []
     for replicate in range(_REPLICATES):
         progress.report("sampling", replicate / _REPLICATES)
-        a, b = normal_draws(correlation, _LOG2_ROWS, rng)
+        a, b = normal_draws(correlation, affordable_log2(_LOG2_ROWS, model), rng)
         f_a, f_b, first, total = outputs(a), outputs(b), [], []
         for j in range(d):
             first.append(outputs(a + np.outer(b[:, j] - a[:, j], correlation[j])))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -22,7 +22,9 @@ from shallownet.functions.formula import (
     parse_equation,
 )
 from shallownet.functions.formula.parser import PLAIN_NAME, TYPED
+from shallownet.surrogate.aggregates import REDUCTIONS, Aggregate
 from shallownet.surrogate.arguments import resolve
+from shallownet.tables.names import columns_named, find_columns
 from shallownet.tables.options import as_strings
 from shallownet.tables.units import split_unit
 
@@ -31,6 +33,8 @@ _ROUNDING = 1e-13  # of the terms' sizes: 0.1 + 0.2 keeps <= 0.3, and 8 doesn't 
 _ARITHMETIC = ("+", "-", "*", "/", "neg")
 _QUOTED = r"`(?:[^`]|``)+`"
 _SYMBOLS = re.compile(rf"{_QUOTED}|[()]|[<>=!]=|[<>=≤≥]")
+# With a single argument, these take a range or a pattern of columns.
+_AGGREGATE = re.compile(rf"(?<![\w`])({'|'.join(REDUCTIONS)})\s*\(((?:[^(),]|\([^()]*\))+)\)", re.I)
 _RELATIONS = {"≤": "<=", "≥": ">=", "=": "=="} | {r: r for r in ("<", "<=", ">", ">=", "==")}
 
 
@@ -82,10 +86,14 @@ class Limit:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The names that a formula may use, and those of categories, which it may not."""
+    """The names that a formula may use, and those of categories, which it may not.
+
+    `aggregates` gathers those such as max(T*) that its formulas have used, by their names.
+    """
 
     known: Sequence[str]
     categories: Collection[str] = ()
+    aggregates: dict[str, Aggregate] = field(default_factory=dict)
 
     def objectives(self, minimize: Any, maximize: Any) -> list[Objective]:
         return [
@@ -136,20 +144,31 @@ class Vocabulary:
         """The text with backticks around names such as `Tj (°C)`."""
         if len(text) > TYPED.length:
             raise InputError(f"An objective or limit can have at most {TYPED.length:,} characters.")
+        text = _AGGREGATE.sub(self._aggregate, text)
         spellings = {each.strip() for name in self.known for each in (name, split_unit(name)[0])}
         odd = {name for name in spellings if not PLAIN_NAME.fullmatch(name)}
         worded = sorted((n for n in odd if re.search(r"[^\W\d]", n)), key=len, reverse=True)
         pattern = "|".join([f"({_QUOTED})", *(rf"(?<!\w){re.escape(n)}(?!\w)" for n in worded)])
         return re.sub(f"(?i){pattern}", lambda m: m[1] or f"`{m[0].replace('`', '``')}`", text)
 
+    def _aggregate(self, call: re.Match[str]) -> str:
+        kind, pattern = call[1].lower(), call[2].replace("`", "").strip()
+        if columns_named(call[0], self.known):
+            return call[0]
+        columns = tuple(find_columns(pattern, self.known))
+        if text := set(columns) & set(self.categories):
+            raise InputError(f"In {call[0]!r}: {min(text)!r} is a category.")
+        self.aggregates[name := f"{kind}({pattern})"] = Aggregate(kind, columns)
+        return f"`{name}`"
+
     def _tree(self, side: str, text: str) -> Node:
         try:
-            left, tree = parse_equation(side, self.known)
+            left, tree = parse_equation(side, known := [*self.known, *self.aggregates])
             if left is not None:
                 raise InputError("Expected a name or a formula, and no equation.")
             spelled = {}
             for name in names(tree):
-                spelled[name] = resolve(name, self.known, "input or output")
+                spelled[name] = resolve(name, known, "input or output")
                 if spelled[name] in self.categories:
                     raise InputError(
                         f"{name!r} is a category. Fix it, or list those allowed in the bounds."

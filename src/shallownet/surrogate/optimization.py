@@ -15,7 +15,9 @@ from shallownet.functions import Input, Model
 from shallownet.functions.formula import Call, Name, Node
 from shallownet.functions.formula.tree import number
 from shallownet.functions.inputs import as_matrix
+from shallownet.summary import FEW_TARGETS
 from shallownet.surrogate import support
+from shallownet.surrogate.aggregates import with_aggregates
 from shallownet.surrogate.arguments import by_name, count, finite, generator, numeric_model
 from shallownet.surrogate.limits import Limit, Objective, Vocabulary, evaluate, slack_of
 from shallownet.surrogate.problem import DesignProblem
@@ -23,6 +25,7 @@ from shallownet.surrogate.region import with_equalities
 from shallownet.surrogate.results import Front, InfeasibleError, Optimum, listed, shown
 from shallownet.surrogate.space import Space
 from shallownet.tables.source import read_for_model
+from shallownet.text import abridged
 from shallownet.workflow.study import Study
 
 _STARTS, _STARTS_ON_A_FRONT = 8, 2
@@ -52,7 +55,8 @@ def optimize(
 
     Args:
         model: a Model, a fitted estimator, a Study, or the path of a model file.
-        minimize: an output, an input, or a formula in them. Two objectives in all give a front.
+        minimize: an output, an input, or a formula in them, which may take the max, min or
+            mean of a pattern such as T*. Two objectives in all give a front.
         maximize: the same.
         hit: {output: value} for the prediction to equal. With no objective, the design with the
             narrowest interval is chosen among those that do.
@@ -89,15 +93,16 @@ def optimize(
     if len(goals) > 2 or not (goals or limits) or len({g.quantity for g in goals}) < len(goals):
         raise InputError(
             "Name one or two different things to minimize or maximize, or a value to hit. "
-            f"The model's outputs are {', '.join(model.targets)}."
+            f"The model's outputs are {', '.join(abridged(model.targets, FEW_TARGETS))}."
         )
     if not 0 <= finite(confidence, "confidence") < 1:
         raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence}.")
     count(n_points, "n_points", 2, _MAX_POINTS)
 
     space, limits = with_equalities(space, limits, model.mixtures)
-    problem = DesignProblem(model, space, float(confidence), extrapolate, generator(random_state))
-    on_outputs = any(set(each.names) & set(model.targets) for each in limits)
+    rng, aggregates = generator(random_state), vocabulary.aggregates
+    problem = DesignProblem(model, space, float(confidence), extrapolate, rng, aggregates)
+    on_outputs = any(set(each.names) & set(problem.outputs) for each in limits)
     if confidence and on_outputs and not problem.has_intervals:
         notice("This model has no intervals, so only its prediction keeps the limits.")
     row, feasible = problem.solve(
@@ -114,7 +119,7 @@ def optimize(
     if len(goals) == 2:
         return Front(points)
     if goals and measured is not None:
-        _tell_of_a_better_run(problem, goals[0], limits, row, measured)
+        _tell_of_a_better_run(problem, goals[0], limits, row, with_aggregates(measured, aggregates))
     return points[0]
 
 
@@ -146,7 +151,9 @@ def _tell_of_a_better_run(
     if not costs.min() < to_beat:
         return
     best = runs.loc[costs.idxmin()]
-    outputs = {name: float(best[name]) for name in problem.model.targets}
+    outputs = {
+        name: float(best[name]) for name in problem.optimum(answer, [goal], limits).shown_outputs
+    }
     inputs = space.values(best[space.names].to_numpy())
     notice(
         f"A measured run beats this answer: data row {costs.idxmin() + 1} gave {listed(outputs)} "

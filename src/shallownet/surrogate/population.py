@@ -179,3 +179,8 @@ def _about(correlation: Array, related: Array, names: list[str], independent: bo
         f"The inputs {shown} are correlated in the data, most of all {names[i]} and {names[j]} "
         f"({correlation[i, j]:.2f}). {outcome}"
     )
+
+
+def affordable_log2(log2_rows: int, model: Model) -> int:
+    """Fewer rows where each is a whole curve."""
+    return max(log2_rows - int(np.log2(model.function.n_passes)) * 2 // 3, min(log2_rows, 7))

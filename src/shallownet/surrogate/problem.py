@@ -1,6 +1,6 @@
 """A request to optimize a model, as one differentiable function of the inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -12,7 +12,9 @@ from shallownet.functions.combinators import joined
 from shallownet.functions.formula import Call, Name, Node, Number, names
 from shallownet.functions.formula.tree import number
 from shallownet.surrogate import support
+from shallownet.surrogate.aggregates import Aggregate, Aggregated
 from shallownet.surrogate.limits import Limit, Objective, evaluate, renamed, slack_of
+from shallownet.surrogate.population import affordable_log2
 from shallownet.surrogate.region import Region
 from shallownet.surrogate.results import Optimum
 from shallownet.surrogate.search import Search, spreads
@@ -36,16 +38,40 @@ def corners(tree: Node, targets: Sequence[str]) -> list[Node]:
     ]
 
 
-def with_limits(model: Model, level: float | None) -> tuple[Function, list[str]]:
-    """x -> the inputs, the outputs, and at a `level` their limits. And the names of them all."""
+def with_limits(
+    model: Model, level: float | None, aggregates: Mapping[str, Aggregate]
+) -> tuple[Function, list[str]]:
+    """x -> the inputs, the outputs, and at a `level` their limits. And the names of them all.
+
+    The `aggregates` are further outputs. Theirs are the limits that hold for all targets at once.
+    """
     d, inputs = len(model.inputs), [each.name for each in model.inputs]
     if both := set(inputs) & set(model.targets):
         raise InputError(f"The model has both an input and an output called {min(both)!r}.")
-    parts, columns = [Function(d, (Select(np.arange(d)),)), model.function], [*model.targets]
+    given, k = Function(d, (Select(np.arange(d)),)), len(model.targets)
+    parts, columns = [given, model.function], [*inputs, *model.targets]
+    ends = {"": model.function}
     if level is not None:
         parts.append(model.limits(level))
         columns += [name + side for side in (_LOWER, _UPPER) for name in model.targets]
-    return joined(*parts), inputs + columns
+    if level is not None and aggregates:
+        band = model.limits(level, simultaneous=True)
+        ends |= {
+            _LOWER: band.then(Select(np.arange(k))),
+            _UPPER: band.then(Select(k + np.arange(k))),
+        }
+    for side, outputs in ends.items() if aggregates else ():
+        parts.append(joined(given, outputs).then(Aggregated.of(aggregates, columns[: d + k])))
+        columns += [name + side for name in aggregates]
+    return joined(*parts), columns
+
+
+def outputs_of(model: Model, aggregates: Mapping[str, Aggregate]) -> Function:
+    """x -> the targets, and then the aggregates."""
+    if not aggregates:
+        return model.function
+    everything, columns = with_limits(model, None, aggregates)
+    return everything.then(Select(np.arange(len(model.inputs), len(columns))))
 
 
 class DesignProblem:
@@ -58,13 +84,15 @@ class DesignProblem:
         confidence: float,
         extrapolate: bool,
         rng: np.random.Generator,
+        aggregates: Mapping[str, Aggregate],
     ) -> None:
+        self.outputs = (*model.targets, *aggregates)
         self.model, self.space, self.rng = model, space, rng
         self.level = confidence or _USUAL_LEVEL
         self.has_intervals = model.uncertainty is not None
         self.cautious = bool(confidence) and self.has_intervals
         self.everything, self.columns = with_limits(
-            model, self.level if self.has_intervals else None
+            model, self.level if self.has_intervals else None, aggregates
         )
         self.room = None if extrapolate else support.room(model)
         if self.room is not None:
@@ -72,11 +100,8 @@ class DesignProblem:
                 joined(self.everything, self.room),
                 [*self.columns, _ROOM],
             )
-        self.scan = (
-            space.sample(_LOG2_SCAN, rng)
-            if space.equalities is None
-            else Region(space).sample(_LOG2_SCAN, rng)
-        )
+        region = space if space.equalities is None else Region(space)
+        self.scan = region.sample(affordable_log2(_LOG2_SCAN, model), rng)
         if model.examples is not None:  # where the data is a thin sheet, a scan may miss it
             toward = model.examples[np.arange(len(self.scan) // 4) % len(model.examples)]
             share = np.linspace(0, 1, len(toward))[:, None] ** 2
@@ -88,10 +113,10 @@ class DesignProblem:
 
     def slack(self, limit: Limit) -> list[Node]:
         """What must be 0 or more, or for an equality 0."""
-        uncertain = self.cautious and set(limit.names) & set(self.model.targets)
+        uncertain = self.cautious and set(limit.names) & set(self.outputs)
         if limit.equality or limit.nominal or not uncertain:
             return [slack_of(limit)]
-        return [slack_of(limit), *corners(slack_of(limit), self.model.targets)]
+        return [slack_of(limit), *corners(slack_of(limit), self.outputs)]
 
     def shortfall(self, limit: Limit) -> Node:
         """A cost that is least where the limit is nearest to being kept."""
@@ -103,7 +128,7 @@ class DesignProblem:
     def doubt(self, limits: Sequence[Limit]) -> Node:
         """A cost for when any feasible design will do: the width of the outputs' intervals."""
         total: Node = Number(0.0)
-        for name in self.model.targets * self.has_intervals:
+        for name in self.outputs * self.has_intervals:
             if any(name in limit.names for limit in limits):
                 width = Call("-", (Name(name + _UPPER), Name(name + _LOWER)))
                 total = Call("+", (total, Call("/", (width, number(self.spread(Name(name)))))))
@@ -135,9 +160,10 @@ class DesignProblem:
         def binds(slack: Node) -> bool:
             return bool(evaluate(slack, at) <= tolerance * self.spread(slack))
 
-        model, targets = self.model, self.model.targets
+        model, targets = self.model, self.outputs
+        named = names(*(goal.quantity for goal in goals), *(limit.slack for limit in limits))
         units = {each.name: each.unit for each in model.inputs}
-        units |= zip(targets, model.target_units, strict=False)
+        units |= zip(model.targets, model.target_units, strict=False)
         return Optimum(
             inputs=self.space.values(row),
             outputs={name: at[name] for name in targets},
@@ -155,17 +181,21 @@ class DesignProblem:
             },
             at_edge_of_data=self.room is not None and binds(Name(_ROOM)),
             units={name: unit for name, unit in units.items() if unit},
+            named=[name for name in targets if name in named],
         )
 
     def _search(self, cost: Node, limits: Sequence[Limit]) -> Search:
         slacks = [(tree, limit.equality) for limit in limits for tree in self.slack(limit)]
         slacks += [(Name(_ROOM), False)] * (self.room is not None)
-        slots = {name: f"v{j}" for j, name in enumerate(self.columns)}
-        trees = [renamed(tree, slots) for tree in (cost, *(tree for tree, _ in slacks))]
+        trees = [cost, *(tree for tree, _ in slacks)]
+        # Of a curve's many columns, formulas use few. With none, any one will do.
+        used = [j for j, name in enumerate(self.columns) if name in names(*trees)] or [0]
+        slots = {self.columns[j]: f"v{j}" for j in used}
+        trees = [renamed(tree, slots) for tree in trees]
         formulas = Expression.of_trees(trees, tuple(slots.values()), (), np.empty(0))
-        function = self.everything.then(formulas)
+        function = self.everything.then(Select(np.array(used)), formulas)
         equal = np.array([equality for _, equality in slacks], dtype=bool)
-        scanned = formulas.forward(self.scanned)
+        scanned = formulas.forward(self.scanned[:, used])
         return Search(
             self.space, function, self.scan, equal, function.smooth, function.jacobian, scanned
         )

@@ -1,12 +1,13 @@
 """What `optimize` returns, and how results are put into words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from shallownet.errors import InputError
+from shallownet.summary import FEW_TARGETS
 
 
 def shown(value: Any) -> str:
@@ -15,6 +16,12 @@ def shown(value: Any) -> str:
 
 def listed(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {shown(value)}" for name, value in values.items())
+
+
+def spaced(outputs: Sequence[str]) -> Sequence[str]:
+    """All of a few outputs, or five from along a curve."""
+    count = len(outputs)
+    return outputs if count <= FEW_TARGETS else outputs[count // 10 :: -(-count // 5)]
 
 
 def table_text(table: pd.DataFrame, **options: Any) -> str:
@@ -35,6 +42,7 @@ class Optimum:
         at_bounds: "lower" or "upper" for each input that ended at a bound.
         at_edge_of_data: whether it would have gone on to combinations unlike the training rows.
         units: those of the inputs and outputs, where known.
+        named: the outputs that the objectives and limits speak of.
     """
 
     inputs: dict[str, Any]
@@ -46,13 +54,20 @@ class Optimum:
     at_bounds: dict[str, str]
     at_edge_of_data: bool
     units: dict[str, str] = field(default_factory=dict)
+    named: list[str] = field(default_factory=list)
+
+    @property
+    def shown_outputs(self) -> dict[str, float]:
+        """Of many, as along a curve, only those that were named."""
+        is_few = len(self.outputs) <= FEW_TARGETS
+        return self.outputs if is_few else {name: self.outputs[name] for name in self.named}
 
     def __repr__(self) -> str:
         formulas = {k: v for k, v in self.objectives.items() if k not in self.inputs | self.outputs}
         remarks = {name: f"at its {end} bound" for name, end in self.at_bounds.items()}
         for name, (lower, upper) in self.intervals.items():
             remarks[name] = f"{100 * self.level:g}% interval {shown(lower)} to {shown(upper)}"
-        sections = {"Inputs": self.inputs, "Predicted": self.outputs | formulas}
+        sections = {"Inputs": self.inputs, "Predicted": self.shown_outputs | formulas}
         cells = {
             name: f"{shown(value)} {self.units.get(name, '')}".strip()
             for values in sections.values()
@@ -101,7 +116,7 @@ class Front:
 
     def __repr__(self) -> str:
         first, table = self.points[0], self.table
-        columns = list(first.inputs | first.outputs | first.objectives)
+        columns = list(first.inputs | first.shown_outputs | first.objectives)
         return table_text(table[columns + ["binding"] * table["binding"].any()], index=False)
 
 

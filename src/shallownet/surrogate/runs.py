@@ -111,7 +111,7 @@ class Runs:
         inputs = [_described(name, table[name], allowed.get(name)) for name in names]
         space = Space.of(inputs, bounds, fixed, whole, log)
         x = np.column_stack([each.numbers(table[each.name]) for each in inputs])
-        y = np.column_stack([_results(name, table[name]) for name in outputs])
+        y = np.column_stack([results_in(name, table[name]) for name in outputs])
         used = ~(np.isnan(x).all(axis=1) & np.isnan(y).all(axis=1))
         if (gaps := np.flatnonzero(used & ~np.isfinite(x).all(axis=1))).size:
             shown = ", ".join(map(str, gaps[:_MOST_LISTED] + 1))
@@ -130,7 +130,7 @@ class Runs:
         return np.asarray(~self.done & ~self.failed)
 
 
-def _results(name: str, column: pd.Series) -> Array:
+def results_in(name: str, column: pd.Series) -> Array:
     try:
         return Input(name).numbers(column.astype(object).map(cell_value))
     except InputError as error:

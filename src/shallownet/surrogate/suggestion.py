@@ -8,15 +8,16 @@ import pandas as pd
 
 from shallownet import progress
 from shallownet.errors import InputError, notice
-from shallownet.functions.formula import names
+from shallownet.functions.formula import Node, names
 from shallownet.functions.mixtures import mixtures_in
 from shallownet.surrogate.acquisition import Explorer, Improver, undominated
+from shallownet.surrogate.aggregates import with_aggregates
 from shallownet.surrogate.arguments import by_name, count, generator, resolve
 from shallownet.surrogate.limits import Limit, Objective, Vocabulary, evaluate, slack_of
 from shallownet.surrogate.plans import spread_out
 from shallownet.surrogate.region import Region, with_equalities
 from shallownet.surrogate.results import listed
-from shallownet.surrogate.runs import Runs, columns_of
+from shallownet.surrogate.runs import Runs, columns_of, results_in
 from shallownet.surrogate.sheet import read_runs
 from shallownet.tables.cells import counted
 from shallownet.tables.options import as_strings
@@ -78,6 +79,9 @@ def suggest(
         )
     vocabulary = Vocabulary(list(table.columns))
     goals, limits = vocabulary.objectives(minimize, maximize), vocabulary.limits(subject_to)
+    table = _with_aggregates(
+        table, vocabulary, [*(g.quantity for g in goals), *(limit.slack for limit in limits)]
+    )
     targets = [resolve(name, table.columns, "column") for name in as_strings(targets)]
     if goals and targets:
         raise InputError("Runs are suggested for one aim at a time: objectives, or accuracy.")
@@ -129,6 +133,18 @@ def suggest(
     result = space.table(rows)
     result.attrs = {"summary": _summary(runs, outputs, goals, limits), "expected": expected}
     return result
+
+
+def _with_aggregates(
+    table: pd.DataFrame, vocabulary: Vocabulary, trees: list[Node]
+) -> pd.DataFrame:
+    """With max(T*) and its like as outputs, in place of the columns that only they use."""
+    pooled = {name for aggregate in vocabulary.aggregates.values() for name in aggregate.columns}
+    if not pooled:
+        return table
+    results = pd.DataFrame({name: results_in(name, table[name]) for name in pooled}, table.index)
+    added = with_aggregates(results, vocabulary.aggregates)[list(vocabulary.aggregates)]
+    return table.drop(columns=list(pooled - set(names(*trees)))).join(added)
 
 
 def with_expectations(new: pd.DataFrame) -> pd.DataFrame:

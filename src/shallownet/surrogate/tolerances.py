@@ -13,12 +13,13 @@ from shallownet.errors import InputError, notice
 from shallownet.functions import Model
 from shallownet.functions.formula import Name
 from shallownet.surrogate import support
+from shallownet.surrogate.aggregates import Aggregate
 from shallownet.surrogate.arguments import by_name, finite, generator, numeric_model
 from shallownet.surrogate.indices import sobol
 from shallownet.surrogate.limits import Limit, Vocabulary, evaluate, slack_of
-from shallownet.surrogate.population import normal_draws
-from shallownet.surrogate.problem import corners, with_limits
-from shallownet.surrogate.results import Optimum, listed, table_text
+from shallownet.surrogate.population import affordable_log2, normal_draws
+from shallownet.surrogate.problem import corners, outputs_of, with_limits
+from shallownet.surrogate.results import Optimum, listed, spaced, table_text
 from shallownet.surrogate.space import code
 
 _LOG2_ROWS = 15
@@ -42,6 +43,7 @@ class Propagation:
         shares: the share that keeps each limit.
         thresholds: for each output, the numbers that limits hold it to.
         samples: the inputs and outputs of each case.
+        shown: the outputs that are printed. Of many, those of the limits and a few others.
     """
 
     summary: pd.DataFrame
@@ -51,10 +53,16 @@ class Propagation:
     shares: dict[str, float]
     thresholds: dict[str, list[float]]
     samples: pd.DataFrame
+    shown: list[str]
 
     def __repr__(self) -> str:
-        percent = self.contributions.map("{:.1%}".format)
-        lines = [table_text(self.summary), "", "Share of the variance", table_text(percent)]
+        percent = self.contributions[self.shown].map("{:.1%}".format)
+        lines = [
+            table_text(self.summary.loc[self.shown]),
+            "",
+            "Share of the variance",
+            table_text(percent),
+        ]
         if self.share is not None:
             lines += ["", f"Within specification: {self.share:.2%}"]
             if self.share_range is not None:
@@ -95,7 +103,9 @@ def propagate(
     sizes = np.array([_size(model, j, (sd | uniform)[names[j]], nominal[j]) for j in varied])
     is_normal = np.array([names[j] in sd for j in varied])
     categories = [each.name for each in model.inputs if each.categories]
-    limits = Vocabulary([*names, *model.targets], categories).limits(spec)
+    vocabulary = Vocabulary([*names, *model.targets], categories)
+    limits, aggregates = vocabulary.limits(spec), vocabulary.aggregates
+    outputs = [*model.targets, *aggregates]
     if any(each.equality for each in limits):
         raise InputError("A specification is a range, such as '49 <= y <= 51', not an equality.")
 
@@ -105,23 +115,29 @@ def propagate(
         return rows
 
     independent = np.eye(len(varied))
-    totals = sobol(lambda normal: model.function(rows_at(normal)), independent, rng)[0][1]
-    rows = rows_at(normal_draws(independent, _LOG2_ROWS, rng)[0])
+    predicted = outputs_of(model, aggregates)
+    totals = sobol(lambda normal: predicted(rows_at(normal)), independent, rng, model)[0][1]
+    rows = rows_at(normal_draws(independent, affordable_log2(_LOG2_ROWS, model), rng)[0])
     _check_reach(model, rows)
-    everything, labels = with_limits(model, _LEVEL if limits and model.uncertainty else None)
+    everything, labels = with_limits(
+        model, _LEVEL if limits and model.uncertainty else None, aggregates
+    )
     columns = dict(zip(labels, everything(rows).T, strict=True))
     if not all(np.isfinite(columns[name]).all() for name in model.targets):
         raise InputError("The model has no finite value for some of these inputs.")
     kept = {each.text: evaluate(slack_of(each), columns) >= 0 for each in limits}
-    samples = pd.DataFrame({n: columns[n] for n in (*(names[j] for j in varied), *model.targets)})
+    samples = pd.DataFrame({n: columns[n] for n in (*(names[j] for j in varied), *outputs)})
     return Propagation(
-        summary=_summary(model, nominal, samples[list(model.targets)]),
-        contributions=pd.DataFrame(totals.T, [names[j] for j in varied], list(model.targets)),
+        summary=_summary(model, aggregates, nominal, samples[outputs]),
+        contributions=pd.DataFrame(totals.T, [names[j] for j in varied], outputs),
         share=float(np.all(list(kept.values()), axis=0).mean()) if limits else None,
-        share_range=_share_range(model, limits, columns) if limits and model.uncertainty else None,
+        share_range=_share_range(outputs, limits, columns)
+        if limits and model.uncertainty
+        else None,
         shares={text: float(flags.mean()) for text, flags in kept.items()},
-        thresholds={name: _thresholds(name, limits) for name in model.targets},
+        thresholds={name: _thresholds(name, limits) for name in outputs},
         samples=samples,
+        shown=_shown(outputs, limits),
     )
 
 
@@ -150,10 +166,19 @@ def _size(model: Model, j: int, tolerance: Any, nominal: float) -> float:
     return size * abs(nominal) / 100 if relative else size
 
 
-def _summary(model: Model, nominal: Array, outputs: pd.DataFrame) -> pd.DataFrame:
+def _shown(outputs: list[str], limits: list[Limit]) -> list[str]:
+    named = {name for limit in limits for name in limit.names}
+    return [name for name in outputs if name in named or name in spaced(outputs)]
+
+
+def _summary(
+    model: Model, aggregates: Mapping[str, Aggregate], nominal: Array, outputs: pd.DataFrame
+) -> pd.DataFrame:
+    everything, labels = with_limits(model, _LEVEL if model.uncertainty else None, aggregates)
+    at = dict(zip(labels, everything(nominal[None])[0], strict=True))
     table = pd.DataFrame(
         {
-            "nominal": model.function(nominal[None])[0],
+            "nominal": [at[name] for name in outputs],
             "mean": outputs.mean(),
             "sd": outputs.std(),
             "lower": outputs.quantile((1 - _LEVEL) / 2),
@@ -161,16 +186,16 @@ def _summary(model: Model, nominal: Array, outputs: pd.DataFrame) -> pd.DataFram
         }
     )
     if model.uncertainty is not None:
-        lower, upper = np.split(model.limits(_LEVEL)(nominal[None])[0], 2)
-        table["model_error"] = (upper - lower) / 2
+        ends = np.array([[evaluate(end, at) for end in corners(Name(n), [n])] for n in outputs])
+        table["model_error"] = np.diff(ends)[:, 0] / 2
     return table
 
 
 def _share_range(
-    model: Model, limits: list[Limit], columns: dict[str, Array]
+    outputs: list[str], limits: list[Limit], columns: dict[str, Array]
 ) -> tuple[float, float]:
     kept = [
-        np.array([evaluate(tree, columns) >= 0 for tree in [slack, *corners(slack, model.targets)]])
+        np.array([evaluate(tree, columns) >= 0 for tree in [slack, *corners(slack, outputs)]])
         for slack in map(slack_of, limits)
     ]
     surely, possibly = ([rule(each, axis=0) for each in kept] for rule in (np.all, np.any))

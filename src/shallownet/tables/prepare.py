@@ -72,6 +72,7 @@ def prepare(
     keep: Sequence[str] = (),
     inputs: Sequence[str] | None = None,
     text: Sequence[str] = (),
+    missing_points: bool = False,
 ) -> Prepared:
     """Choose the rows, inputs and task for a fit. `frame` is not changed.
 
@@ -83,6 +84,7 @@ def prepare(
         keep: Columns that are no inputs but go with the rows, such as groups or weights.
         inputs: The only columns to use as inputs. By default, all that can be.
         text: Columns of categories, even if they look like dates, identifiers or remarks.
+        missing_points: Whether a row that lacks only some targets stays, as a curve's may.
     """
     if task not in ("auto", "regression", "classification"):
         raise InputError(f"task must be 'auto', 'regression' or 'classification', not {task!r}.")
@@ -106,7 +108,8 @@ def prepare(
 
     used = [*(inputs or (name for name in frame if name not in {*aside, *targets})), *targets]
     columns = {name: _tidy(frame[name], name in (*inputs, *text), notes) for name in used}
-    has_target = np.logical_and.reduce([columns[name].notna().to_numpy() for name in targets])
+    known = np.array([columns[name].notna().to_numpy() for name in targets])
+    has_target = known.any(axis=0) if missing_points else known.all(axis=0)
     if not has_target.any():
         raise InputError(f"No row has a value for {listed(targets)}. Choose another --target.")
     if dropped := int((~has_target).sum()):
@@ -134,7 +137,7 @@ def prepare(
     numeric = [columns[n] for n in (*inputs, *targets) if types.is_numeric_dtype(columns[n])]
     for column in numeric:
         _refuse_infinity(column)
-    notes.extend(_sentinel_notes(column.dropna() for column in numeric))
+    notes.extend(_sentinel_notes(column.dropna() for column in numeric if column.count()))
     for output in outputs:
         is_forced = task == "classification" or output.name in text
         if not (is_forced or types.is_numeric_dtype(output)) and holds_times(output.name, output):

@@ -17,7 +17,8 @@ LABELS = ("good fit", "fair", "weak", "no skill", "under-fit", "over-fit", "susp
 #: Among targets, one that can't be predicted at all is worse than one that is badly fitted.
 _AMONG_TARGETS = ("good fit", "fair", "weak", "under-fit", "over-fit", "no skill", "suspect")
 SKILL, EXPLAINED = "skill", "explained share"
-_MOST_TARGETS_TOLD = 12
+_FEW_TARGETS = 8
+_TOLD_OF_MANY = 2
 
 
 @dataclass(frozen=True)
@@ -143,12 +144,13 @@ class Verdict:
 
     @property
     def text(self) -> str:
-        """The label and its reasons. Several targets have a line each, the worst first."""
+        """The label and its reasons. The worst targets have a line each."""
         lines = {target: one.text for target, one in self.by_target.items()}
         if len(lines) == 1:
             return next(iter(lines.values()))
         worst_first = sorted(lines, key=lambda t: -_AMONG_TARGETS.index(self.by_target[t].label))
-        return "\n".join(f"{t.strip()}: {lines[t]}" for t in worst_first[:_MOST_TARGETS_TOLD])
+        told = worst_first if len(lines) <= _FEW_TARGETS else worst_first[:_TOLD_OF_MANY]
+        return "\n".join(f"{target.strip()}: {lines[target]}" for target in told)
 
     def __str__(self) -> str:
         return self.text

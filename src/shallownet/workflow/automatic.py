@@ -122,7 +122,8 @@ def coded_table(job: Job, weights: Any) -> CodedTable:
     classify = job.data.task == "classification"
     table = CodedTable.of(X, y, classify, weights, job.column(options.group), job.order)
     used = [*X, *pd.DataFrame(y), *filter(None, [options.weights, options.sigma, options.order])]
-    names = [name for name in job.table if not columns_named(name, list(map(str, used)))]
+    spellings = dict.fromkeys(map(str, used))
+    names = [n for n in job.table if n not in spellings and not columns_named(n, spellings)]
     others = {name: _looked_at(job.table[name].loc[X.index]) for name in names}
     unused = pd.DataFrame({k: v for k, v in others.items() if v is not None}, X.index)
     return replace(table, unused=Coded.of_anything(unused))
@@ -131,12 +132,11 @@ def coded_table(job: Job, weights: Any) -> CodedTable:
 def hints_of(job: Job) -> Hints:
     options, times = job.options, None if job.options.time_ordered else job.data.times
     group, order = job.column(options.group), times if job.order is None else job.order
-    ignored = [part for name in options.ignore for part in (name, *name.split(","))]
     return Hints(
         group_name=None if group is None else str(group.name),
         order_name=None if order is None else str(order.name),
         times=check_order(times, len(job.data.X)),
-        ignored=tuple(name for name in job.table if columns_named(name, ignored)),
+        ignored=tuple(job.ignored),
         fixed_inputs=options.is_experiment,
     )
 

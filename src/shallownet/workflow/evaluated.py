@@ -90,8 +90,8 @@ class Evaluation:
     def findings(self) -> list[str]:
         """Where the table contradicts the fit's claims, or else that it does not."""
         found = [
-            f"{name}: {sentence}" if len(self.by_target) > 1 else sentence
-            for (name, figures), claimed in zip(self.by_target.items(), self._claims, strict=False)
+            prefix + sentence
+            for prefix, figures, claimed in self._compared
             for sentence in self._faults(figures, claimed)
         ]
         found += self._class_faults()
@@ -163,9 +163,14 @@ class Evaluation:
     __repr__ = __str__
 
     @property
-    def _claims(self) -> tuple[float | None, ...]:
+    def _compared(self) -> list[tuple[str, dict[str, Any], float | None]]:
+        """Each target's prefix, figures and claimed error. A curve counts as one target."""
         claim, count = self.claim, len(self.by_target)
-        return claim.errors if claim and len(claim.errors) == count else (None,) * count
+        if self.model.positions is not None:
+            return [("", vars(self), self.claimed_error)]
+        claims = claim.errors if claim and len(claim.errors) == count else (None,) * count
+        prefixes = [f"{name}: " if count > 1 else "" for name in self.by_target]
+        return list(zip(prefixes, self.by_target.values(), claims, strict=True))
 
     @property
     def _claimed_classes(self) -> ClassFigures | None:
@@ -221,9 +226,8 @@ class Evaluation:
 
     def _overview(self) -> str:
         rows = []
-        for (name, figures), claimed in zip(self.by_target.items(), self._claims, strict=True):
+        for prefix, figures, claimed in self._compared:
             claims = [figure(claimed, self.metric), "", f"{100 * (self.level or 0):g}%"]
-            prefix = f"{name}: " * (len(self.by_target) > 1)
             cells = zip(self._cells(figures).items(), claims, strict=False)
             rows += [(prefix + label, value, claim) for (label, value), claim in cells]
         claims_of_classes = self._class_cells(self._claimed_classes)

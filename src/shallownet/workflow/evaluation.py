@@ -66,7 +66,10 @@ def _evaluated(
     answers = predicted.iloc[:, : len(model.targets)].replace([np.inf, -np.inf], np.nan)
     used = pd.Series(True, table.index)
     for wanted, cause in [
-        (actual.notna().all(axis=1), "the target is missing"),
+        (
+            actual.notna().agg("all" if model.positions is None else "any", axis=1),
+            "the target is missing",
+        ),
         (answers.notna().all(axis=1), "the model gives no prediction"),
         (weights > 0, "the weight is 0"),
     ]:

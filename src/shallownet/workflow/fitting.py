@@ -98,6 +98,10 @@ def run(job: Job, watcher: progress.Watcher | None = None, estimator: Any = None
         model = study.model and _described(study.model, study.job)
         if model and estimator is not None:  # no options describe it, so no recipe can
             model = replace(model, recipe=None)
+        if (points := study.by_point) is not None:
+            study = replace(
+                study, by_point=replace(points, model=_described(points.model_, points.job))
+            )
         notes += study.notes  # those that its summary tells
         return replace(study, model=model, notes=notes, interrupted=progress.cancelled())
 
@@ -114,12 +118,15 @@ def _fitted(job: Job, estimator: Any) -> Study:
         return fit_formula(job)
     from shallownet.families.equation.estimator import EquationRegressor
     from shallownet.workflow.automatic import fit_automatic
+    from shallownet.workflow.curves import fit_curves_or_rows
     from shallownet.workflow.equations import fit_equation
 
+    if estimator is not None:
+        job = job.with_complete_rows()
     by_options = estimator is None and job.options.families == ["equation"]
     if by_options or isinstance(estimator, EquationRegressor):
         return fit_equation(job, estimator)
-    return fit_automatic(job, estimator)
+    return fit_curves_or_rows(job) if estimator is None else fit_automatic(job, estimator)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from shallownet.errors import InputError, notice
 from shallownet.tables.blocks import is_path, long_parquet
 from shallownet.tables.cells import counted
 from shallownet.tables.dates import times_of
-from shallownet.tables.names import columns_named, find_column
+from shallownet.tables.names import columns_named, find_column, fits_pattern, is_pattern
 from shallownet.tables.prepare import Prepared, prepare
 from shallownet.tables.source import prepare_table, read_source
 from shallownet.tables.units import same_unit, units_of
@@ -60,6 +61,19 @@ class Job:
         parts = {key: rows[kept] for key, rows in by_row.items() if len(rows)}
         return replace(self, data=replace(self.data, **parts))
 
+    def with_complete_rows(self) -> "Job":
+        """Without the rows that lack a target, which only a curve can use."""
+        complete = pd.DataFrame(self.data.y).notna().all(axis=1)
+        if not complete.any():
+            raise InputError("No row has a value for every target. For one curve, set --curve.")
+        if not complete.all():
+            notice(f"Dropped {counted(int((~complete).sum()), 'row')} that lack a target.")
+        return self if complete.all() else self.with_rows(complete)
+
+    @property
+    def ignored(self) -> list[str]:
+        return _ignored(self.table.columns, self.options)
+
     @property
     def labelled_rows(self) -> pd.Index:
         """The rows that take part, as the caller's own table labels them."""
@@ -103,7 +117,7 @@ def read(data: Any, options: Options, may_stream: bool = True) -> Job:
     if source is not None and may_stream and (parquet := long_parquet(source)):
         from shallownet.selection.policy import COMPARISON_ROWS
 
-        choices = _choices(parquet.columns, options)
+        choices = _choices(parquet.columns, options) | {"missing_points": False}
         table, prepared = prepare_table(
             source, reading, COMPARISON_ROWS, options.random_state, **choices
         )
@@ -111,7 +125,9 @@ def read(data: Any, options: Options, may_stream: bool = True) -> Job:
     else:
         if options.formula is not None:
             reading["columns"] = []
-        elif options.inputs and options.target:
+        elif patterns := [name for name in _spellings(*options.ignore) if is_pattern(name)]:
+            reading["is_unused"] = lambda column: any(fits_pattern(p, column) for p in patterns)
+        elif options.inputs and options.target and not _has_patterns(options):
             named = _spellings(*options.inputs, *options.target, options.weights, options.order)
             named += _spellings(options.blocks)
             reading["is_unused"] = lambda column: not columns_named(column, named)
@@ -141,6 +157,10 @@ def _spellings(*names: str | None) -> list[str]:
     return [part for name in names if name for part in (name, *name.split(","))]
 
 
+def _has_patterns(options: Options) -> bool:
+    return any(map(is_pattern, (*options.inputs, *options.target)))
+
+
 def _named_families(options: Options) -> list["Family"]:
     if not options.families:
         return []
@@ -151,7 +171,7 @@ def _named_families(options: Options) -> list["Family"]:
 
 def _can_stream(options: Options) -> bool:
     needs_all_rows = options.given.keys() & {"formula", "dynamic", "exclude_rows"}
-    if options.noise.endswith("%"):
+    if options.noise.endswith("%") or options.curve:
         return False
     plain = not needs_all_rows and options.transform in ("auto", "none")
     return plain and all(family.streams for family in _named_families(options))
@@ -180,16 +200,32 @@ def _choices(columns: Collection[str], options: Options) -> dict[str, Any]:
         task = "classification"
     if options.families == ["equation"] or (task == "auto" and options.is_experiment):
         task = "regression"
-    # With the inputs named, as in a recipe, a table may well lack a column that was ignored.
-    ignore = [
-        n for n in options.ignore if "," in n or columns_named(n, columns) or not options.inputs
-    ]
     inputs, blocks = columns_of(columns, options.inputs), columns_of(columns, [options.blocks])
+    targets, ignored = columns_of(columns, options.target), _ignored(columns, options)
+    # A pattern takes only the columns that no stricter option has claimed.
+    targets = _without(targets, ignored, options.target)
+    inputs = _without(inputs, [*targets, *ignored], options.inputs)
     return {
-        "targets": columns_of(columns, options.target),
+        "targets": targets,
         "inputs": [*inputs, *blocks] if inputs else None,
-        "ignore": columns_of(columns, ignore),
+        "ignore": ignored,
+        "missing_points": options.may_be_curve(len(targets)),
         "keep": columns_of(columns, [options.weights, options.group, options.order]),
         "text": [*columns_of(columns, options.text), *blocks],
         "task": task,
     }
+
+
+def _without(found: list[str], claimed: list[str], given: tuple[str, ...]) -> list[str]:
+    """What was named outright stays, and so does a lone conflict: `prepare` tells of those."""
+    named = _spellings(*given)
+    return [name for name in found if name not in claimed or columns_named(name, named)] or found
+
+
+def _ignored(columns: Collection[str], options: Options) -> list[str]:
+    found = []
+    for name in options.ignore:
+        # With the inputs named, as in a recipe, a table may well lack a column that was ignored.
+        with suppress(InputError) if options.inputs else nullcontext():
+            found += columns_of(columns, [name])
+    return found

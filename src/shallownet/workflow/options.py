@@ -67,8 +67,13 @@ LAYOUT = ("sheet", "header", "skip", "separator", "decimal", "as_written")
 #: They describe one run on one machine, so a model file neither keeps nor obeys them.
 NOT_IN_RECIPE = ("exclude_rows", "n_jobs", "checkpoint", "scheduler")
 
+#: Fewer targets are never taken for a curve unasked.
+FEWEST_POINTS = 6
+
 _FORMULA_ONLY = ("start", "bounds", "fixed", "by", "profile", "level")
 _NOT_WITH_FORMULA = {*FOR_AUTOFIT, *FAMILY_OPTIONS, "model", "task", "inputs", "dynamic"} - {"loss"}
+_NOT_WITH_CURVE = {*FOR_AUTOFIT, *FAMILY_OPTIONS, "formula", "dynamic"} - {"smooth", "transform"}
+_CURVE_MODELS = ("auto", "mlp", "rbf", "linear", "poly")
 _DYNAMIC_ONLY = ("input_lags", "output_lags", "dead_time", "horizon")
 _SIZES = ("hidden", "nets", "centers", "degree", "size", "max_size")
 _POSITIVE = (*_SIZES, "max_time", "max_bytes", "exclude_rows")
@@ -111,12 +116,15 @@ class Options:
     Python, one that repeats takes a value or a list. Build it with `Options.of`, which checks them.
     """
 
-    target: tuple[str, ...] = option((), COLUMNS, "what to predict (default: the last)", "COLUMN")
+    target: tuple[str, ...] = option(
+        (), COLUMNS, "what to predict, or T* or T0:T9 (default: the last)", "COLUMN"
+    )
     inputs: tuple[str, ...] = option((), COLUMNS, "what to predict from (default: the rest)", "A,B")
     ignore: tuple[str, ...] = option((), COLUMNS, "leave a column out; repeat for more", "COLUMN")
     text: tuple[str, ...] = option((), COLUMNS, "treat a column as categories", "COLUMN")
     units: dict[str, str] = option({}, COLUMNS, "a column's unit; repeat for more", "COLUMN=UNIT")
     task: Task = option("auto", COLUMNS, "default: told from the target")
+    curve: bool | None = option(None, COLUMNS, "whether each run gives one curve (default: tested)")
     weights: str | None = option(None, COLUMNS, "how much each row counts", "COLUMN")
 
     exclude_rows: tuple[int, ...] = option((), ROWS, "data rows to leave out, from 1", "3,8-12")
@@ -246,6 +254,12 @@ class Options:
         """Whether a table of effects was asked for."""
         return self.families == ["effects"]
 
+    def may_be_curve(self, n_points: int) -> bool:
+        """Whether these options leave so many values of a run free to be one curve."""
+        if self.curve is not None:
+            return self.curve and n_points > 1
+        return n_points >= FEWEST_POINTS and not self.given.keys() & {*_NOT_WITH_CURVE, "model"}
+
     @property
     def noise(self) -> str:
         """`sigma` as `AutoFit` takes it. A number or a column leaves no noise to fit."""
@@ -356,6 +370,10 @@ class Options:
         if self.dynamic or self.formula is not None:
             reason = "is for classes, which --formula and --dynamic don't fit"
             unused |= dict.fromkeys(("costs", "threshold", "recall"), reason)
+        if self.curve:
+            unused |= dict.fromkeys(_NOT_WITH_CURVE, "doesn't go with --curve")
+            if self.model not in _CURVE_MODELS:
+                unused["model"] = f"must be one of {', '.join(_CURVE_MODELS)} with --curve"
         overruled = {
             "rows": ["group", "order", "time_ordered"],
             "groups": ["order", "time_ordered"],

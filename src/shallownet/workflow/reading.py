@@ -10,7 +10,7 @@ from shallownet.errors import InputError, did_you_mean
 from shallownet.formats.model_file import load
 from shallownet.functions import Model, as_model
 from shallownet.tables.blocks import is_path
-from shallownet.tables.names import columns_named, find_column
+from shallownet.tables.names import columns_named, find_columns
 from shallownet.workflow.options import LAYOUT, flag
 
 
@@ -35,11 +35,14 @@ def check_reading(data: Any, reading: Mapping[str, Any]) -> Any:
 
 
 def columns_of(columns: Collection[str], names: Sequence[str | None]) -> list[str]:
-    """The columns that these names mean. Commas separate names, unless a column has them."""
+    """The columns that these names, ranges and patterns mean.
+
+    Commas separate names, unless a column has them.
+    """
     found: list[str] = []
     for name in filter(None, names):
         parts = [name] if columns_named(name, columns) else name.split(",")
-        found += [find_column(part, columns) for part in parts]
+        found += [column for part in parts for column in find_columns(part, columns)]
     return list(dict.fromkeys(found))
 
 

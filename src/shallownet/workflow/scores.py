@@ -56,15 +56,18 @@ def scored(
         by_target[name] = pd.DataFrame({"loss": (guess - values) ** 2, "bias": guess - values})
         if level is not None:
             limits = predicted[f"{name}_lower"], predicted[f"{name}_upper"]
-            by_target[name]["coverage"] = values.between(*limits)
+            by_target[name]["coverage"] = values.between(*limits).where(values.notna())
 
     def figures(names: list[str], rows: Any) -> dict[str, Any]:
-        each: Any = sum(by_target[name].loc[rows].astype(float) for name in names) / len(names)
-        share = weights[rows] / weights[rows].sum()
+        # A curve may lack points.
+        each = pd.concat([by_target[name].loc[rows].astype(float) for name in names])
+        each = each.groupby(level=0, sort=False).mean().dropna(subset="loss")
+        share = weights[each.index] / weights[each.index].sum()
         mean = each.mul(share, axis=0).sum()
         stderr = np.sqrt((each.sub(mean).mul(share, axis=0) ** 2).sum())
         error = mean["loss"] if classify else mean["loss"] ** 0.5
-        signed = len(names) == 1 and not classify  # biases in different units have no mean
+        # Biases in different units have no mean.
+        signed = not classify and (len(names) == 1 or model.positions is not None)
         found = {
             "rows": len(each),
             "error": error,
@@ -81,11 +84,12 @@ def scored(
 
     names, table, by_part = list(actual), None, {}
     if parts is not None:
+        told = [[name] for name in names] if model.positions is None else [names]
         table = pd.DataFrame(
-            {"part": str(part), **({"target": name} if len(names) > 1 else {})}
-            | figures([name], rows.index)
+            {"part": str(part), **({"target": own[0]} if len(told) > 1 else {})}
+            | figures(own, rows.index)
             for part, rows in parts.groupby(parts, observed=True)
-            for name in names
+            for own in told
         )
         if classify:
             by_part = dict(zip(table["part"], table.pop("classes"), strict=True))

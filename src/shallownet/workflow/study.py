@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from shallownet.files import PathLike, check_output
 from shallownet.formats.model_file import save
 from shallownet.functions import Model
 from shallownet.summary import (
+    FEW_TARGETS,
     Summary,
     Undoable,
     decisions_text,
@@ -26,7 +27,7 @@ from shallownet.summary import (
     targets_text,
 )
 from shallownet.tables.cells import counted
-from shallownet.text import TextTable, wrapped
+from shallownet.text import TextTable, abridged, wrapped
 from shallownet.workflow import wording
 from shallownet.workflow.options import Options
 
@@ -71,6 +72,8 @@ class Study:
         contrasts: every effect that an unreplicated two-level design can estimate.
         recovery: for a line or formula of one input, each standard as the curve reads it back.
             It is printed for a logistic, and for a dilution series.
+        curves: the points of the held-out runs: their run, position, actual and predicted value.
+        by_point: for a curve in many columns, the same fit with a row for each point.
         history: a network's loss at each step of training.
         details: further entries for `to_dict`.
         notes: all that was noticed or decided on the way, as sentences.
@@ -98,6 +101,8 @@ class Study:
     effects: pd.DataFrame | None = None
     contrasts: pd.Series | None = None
     recovery: pd.DataFrame | None = None
+    curves: pd.DataFrame | None = None
+    by_point: Study | None = None
 
     @property
     def model_(self) -> Model:
@@ -135,7 +140,7 @@ class Study:
     @property
     def shown_leaderboard(self) -> pd.DataFrame | None:
         """As much of the leaderboard as is printed."""
-        return self.leaderboard
+        return None if self._has_many_targets else self.leaderboard
 
     @property
     def command(self) -> str:
@@ -165,6 +170,12 @@ class Study:
         """What the report is written from."""
         from shallownet.report import Findings
 
+        if self.by_point is not None:
+            findings = self.by_point.findings
+            command = self.command if self.job.source else self.code
+            return replace(
+                findings, notes=self._other_notes, decisions=self._undoable, command=command
+            )
         job, model, held_out = self.job, self.model_, self.held_out
         rows = predicted = probabilities = None
         if held_out is not None:
@@ -193,6 +204,7 @@ class Study:
             effects=self.effects,
             effects_text=self.details.get("effects_text", ""),
             contrasts=self.contrasts,
+            curves=self.curves,
             recovery=self._shown_recovery,
             verdict=self.verdict,
             sample_weight=job.weights,
@@ -246,6 +258,10 @@ class Study:
         return self.model is None or self.model.recipe is not None
 
     @property
+    def _has_many_targets(self) -> bool:
+        return self.by_point is None and len(pd.DataFrame(self.job.data.y).columns) > FEW_TARGETS
+
+    @property
     def _shown_recovery(self) -> pd.DataFrame | None:
         return self.recovery if "recovery" in self.details else None
 
@@ -277,13 +293,16 @@ class Study:
             return list(filter(None, [self.summary, decisions]))
         title, summary = self._title, self.claim_summary
         if units := [f"{each.name} in {each.unit}" for each in self.model.inputs if each.unit]:
-            title += f"\n{wrapped('Units: ' + ', '.join(units))}"
+            title += f"\n{wrapped('Units: ' + ', '.join(abridged(units, 20)))}"
         board = leaderboard_table(self.shown_leaderboard, self.job.data.task == "classification")
         claim = [summary.text()] if summary else [wording.UNTESTED, decisions]
         standards: list[str | TextTable] = []
         if self._shown_recovery is not None:
             standards = ["Recovery of the standards", TextTable.of(self._shown_recovery)]
-        return list(filter(None, [title, board, self.summary, *standards, *claim]))
+        described = self.summary
+        if self._has_many_targets:
+            described = wrapped(f"Chosen: {self.name}. See study.summary and study.leaderboard.")
+        return list(filter(None, [title, board, described, *standards, *claim]))
 
 
 def _undo_text(options: dict[str, Any]) -> str:

@@ -27,6 +27,8 @@ from shallownet.functions import Affine, Function
 from shallownet.solvers.sandwich import UNEVEN
 from shallownet.validation.calibrator import calibration_rows, least_squares_intervals
 
+_MANY_TERMS = 90
+_SHOWN_OF_MANY = 5
 _TERMS_SHOWN = 40
 
 
@@ -186,7 +188,8 @@ class LeastSquares(Regressor, _LeastSquares):
             )
         if fit.left_out_rmse is not None:
             quality += f", leave-one-out RMSE {fit.left_out_rmse[output]:.4g}"
-        names = ["intercept", *self.terms_[:_TERMS_SHOWN]]
+        count = _TERMS_SHOWN if len(self.terms_) <= _MANY_TERMS else _SHOWN_OF_MANY
+        names = ["intercept", *self.terms_[:count]]
         width = max(map(len, names))
         margins = fit.margins(0.95)[:, output]
         lines = [quality, f"  {'term':<{width}}  {'coefficient':>17}  standard error  95% interval"]
@@ -196,8 +199,8 @@ class LeastSquares(Regressor, _LeastSquares):
             if np.isfinite(error):
                 shown = f"{error:>14.4g}  ± {margins[i]:.4g}"
             lines.append(f"  {names[i]:<{width}}  {value:>17.10g}  {shown}")
-        if len(self.terms_) > _TERMS_SHOWN:
-            lines.append(f"  and {len(self.terms_) - _TERMS_SHOWN:,} more terms")
+        if len(self.terms_) > count:
+            lines.append(f"  and {len(self.terms_) - count:,} more terms")
         if fit.sandwiches[output] is not None:
             lines.append(UNEVEN)
         return lines

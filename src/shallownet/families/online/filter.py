@@ -151,7 +151,7 @@ class AdaptiveFilter(Regressor, ABC):
         return outputs, desired - outputs
 
     def predict_interval(
-        self, X: Any, level: float = 0.95, *, of_mean: bool = False
+        self, X: Any, level: float = 0.95, *, of_mean: bool = False, simultaneous: bool = False
     ) -> tuple[Array, Array]:
         """Lower and upper limits for a new observation, or for the line itself if `of_mean`."""
         if self.model_.uncertainty is None:
@@ -159,7 +159,7 @@ class AdaptiveFilter(Regressor, ABC):
                 "Intervals exist right after fit on more rows than weights. partial_fit, step and "
                 "filter move the weights and keep no rows to measure the noise on."
             )
-        return super().predict_interval(X, level, of_mean=of_mean)
+        return super().predict_interval(X, level, of_mean=of_mean, simultaneous=simultaneous)
 
     @transactional
     def _checked_step(self, x: Any, d: Any) -> tuple[float, float]:

@@ -15,6 +15,7 @@ from shallownet.families.rbf.scales import gaussians
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset, row_groups
 
+_FEW_CENTERS = 11
 _thread_pools = cache(ThreadpoolController)
 
 
@@ -25,12 +26,12 @@ def sites(X: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def kmeans(points: Array, weights: Array, count: int, seed: int) -> Array:
-    # Small networks depend on good centers; large ones gain nothing after a few of Lloyd's steps.
-    if count <= 100:
+    # The smallest networks depend on a good start. Large ones gain nothing after a few steps.
+    if count <= _FEW_CENTERS:
         clusters = KMeans(count, n_init=1, random_state=seed)
     else:
         start = _spread_out(points, weights, count, np.random.default_rng(seed))
-        clusters = KMeans(len(start), init=start, n_init=1, max_iter=5)
+        clusters = KMeans(len(start), init=start, n_init=1, max_iter=300 if count <= 100 else 5)
     with _thread_pools().limit(limits=1, user_api="openmp"):  # threads would sum in any order
         return np.asarray(clusters.fit(points, sample_weight=weights).cluster_centers_)
 

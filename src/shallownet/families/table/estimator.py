@@ -128,11 +128,11 @@ class Tabular(TableEstimator):
         return self._plain_model.predict_proba(rows)
 
     def predict_interval(
-        self, X: Any, level: float = 0.95, *, of_mean: bool = False
+        self, X: Any, level: float = 0.95, *, of_mean: bool = False, simultaneous: bool = False
     ) -> tuple[Array, Array]:
         """Lower and upper limits for a new observation, or for the curve itself if `of_mean`."""
         rows = self._query(X)
-        return self.model_.predict_interval(rows, level, of_mean=of_mean)
+        return self.model_.predict_interval(rows, level, of_mean=of_mean, simultaneous=simultaneous)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² for a regressor, and accuracy for a classifier."""

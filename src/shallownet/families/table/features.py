@@ -36,6 +36,8 @@ _MOST_VALUES = 30_000_000
 _MOST_INDICATORS = {"plain": (1000, 2000), "compressed": (12, 40), "ordered": (4, 1000)}
 _FEWEST_GAPS, _MOST_GAP_FEATURES = 5, 8
 _SKEWED, _HEAVY_TAILED = 1.5, 6.0  # skewness; distance from the median, in robust deviations
+_WIDE_RATIO = 1.5
+_LOGARITHMIC = 10  # asinh is a logarithm from so many of its units on
 _WELL_KNOWN = 100  # rows of a category, with which its mean no longer gives one row away
 
 
@@ -67,6 +69,12 @@ class FeaturePlan:
         tails = _long_tails(data.X, inputs) if style == "compressed" else {}
         gaps = _telling_gaps(data.X) if style != "plain" else []
         return cls(_by_mean(data, inputs, style), tails, gaps)
+
+    def with_logarithms(self, X: Array, columns: list[int]) -> "FeaturePlan":
+        """With those of these numeric columns on a log scale that are positive and vary widely."""
+        low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+        wide = [j for j in columns if 0 < _WIDE_RATIO * low[j] < high[j]]
+        return replace(self, tails=self.tails | {j: (0.0, low[j] / _LOGARITHMIC) for j in wide})
 
 
 def features_of(

@@ -10,7 +10,7 @@ import numpy as np
 from shallownet.arrays import Array
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.coding import described
-from shallownet.families.table.features import features_of
+from shallownet.families.table.features import FeaturePlan, features_of
 from shallownet.families.table.transforms import TRANSFORMS, to_the_mean
 from shallownet.fitting.estimator import Schema
 from shallownet.fitting.rows import Dataset
@@ -61,13 +61,17 @@ class Fitted:
 
 
 def train_on_features(
-    estimator: Any, table: CodedTable, rows: Array | slice, style: str, transform: str = "none"
+    estimator: Any,
+    table: CodedTable,
+    rows: Array | slice,
+    layout: FeaturePlan,
+    transform: str = "none",
 ) -> Fitted:
-    """Trains `estimator` itself, on these rows' features in one of `features.STYLES`."""
+    """Trains `estimator` itself, on these rows' features."""
     data, classes, targets = table.data[rows], table.classes, table.targets
     inputs = described(table.inputs, data)
     scaled = replace(data, y=TRANSFORMS[transform].forward(data.y))
-    features = features_of(scaled, inputs, table.layouts[style], has_intercept(estimator))
+    features = features_of(scaled, inputs, layout, has_intercept(estimator))
     if classes is not None:
         present = data.y.any(axis=0)
         scaled, classes = replace(scaled, y=data.y[:, present]), classes[present]

@@ -15,6 +15,7 @@ MOST_ROUNDS = 1000
 MOST_NODES = 100_000  # about 3 MB of a model file
 MORE_FOR_ALL_ROWS = 1.1
 _MANY_INPUTS = 25
+_MOST_INPUTS = 300  # that one tree sees
 _SEARCHES = 5000  # the most leaves times inputs in one tree
 _CURVATURE_OF_LOG_LOSS = 0.2  # p(1 − p) of a typical row, against which the penalty is weighed
 
@@ -42,5 +43,6 @@ def parameters(n_rows: int, n_inputs: int, n_columns: int, random_splits: bool) 
         "lambda_l2": 1.0 if n_columns == 1 else _CURVATURE_OF_LOG_LOSS,
         "extra_trees": random_splits,
         "feature_fraction_bynode": 1.0 if random_splits or n_inputs <= 2 else 0.5,
+        "feature_fraction": min(1.0, _MOST_INPUTS / n_inputs),
         "max_bin": bins,
     }

@@ -33,6 +33,7 @@ class _Lowering:
     def __init__(self, rows: Value) -> None:
         self._rows = rows
         self._done: dict[tuple[f.Stage, Value], Value] = {}
+        self._points: dict[tuple[Value, float], Value] = {}
 
     def function(self, function: f.Function, x: Value) -> Value:
         for stage in function.stages:
@@ -85,6 +86,9 @@ class _Lowering:
                 return join([of_formula(tree, names) for tree in stage.trees], self._rows)
             case f.SideBySide(members):
                 return join([self.function(each, x) for each in members], self._rows)
+            case f.Along(member, positions):
+                points = [self._point(x, position) for position in positions.tolist()]
+                return join([self.function(member, point) for point in points], self._rows)
             case f.Committee(members, weights):
                 return _weighted([self.function(each, x) for each in members], weights)
             case f.Spread(members, weights):
@@ -92,6 +96,11 @@ class _Lowering:
                 mean = _weighted(outputs, weights)
                 return _weighted([apply("square", each - mean) for each in outputs], weights)
         raise NotImplementedError(f"{type(stage).__name__} has no lowering.")
+
+    def _point(self, x: Value, position: float) -> Value:
+        if (x, position) not in self._points:
+            self._points[x, position] = join([x, constant(position, "position")], self._rows)
+        return self._points[x, position]
 
     def _encoded(self, stage: f.Encode, x: Value) -> Value:
         filled, parts = apply("fill", x, constant(stage.fill, "fill")), []

@@ -2,6 +2,7 @@
 
 const PANELS_AT_ONCE = 12;
 const CURVE_POINTS = 61;
+const POINTS_ALONG = 201; // in the panel that shows a whole curve
 const MOST_CLASSES = 12; // of more, the readout lists the likeliest
 const WIDEST_RATIO = 1e4; // from the bottom of a logarithmic scale to its top
 const TARGETS_AT_ONCE = 4; // of more, the chosen one is drawn with the first few
@@ -9,7 +10,7 @@ const TARGETS_AT_ONCE = 4; // of more, the chosen one is drawn with the first fe
 const byId = (id) => document.getElementById(id);
 const views = JSON.parse(byId("profiler-data").textContent);
 const fingerprint = JSON.stringify(views.map((view) => view.controls));
-let model, controls, leading, ranges, rare;
+let model, controls, leading, ranges, rare, along;
 let entries; // for each input, the text in its box, or its category's code
 let panels = [];
 let drawing = false;
@@ -119,11 +120,11 @@ function addSlider(panel, j) {
 // The inputs that matter most for the chosen target come first.
 function showPanels(count) {
   const first = leading[model.classes ? 0 : byId("output").selectedIndex] ?? [];
-  const order = [...new Set([...first, ...model.inputs.keys()])];
+  const order = [...new Set([along, ...first, ...model.inputs.keys()])].filter(Number.isInteger);
   byId("panels").replaceChildren();
   panels = order.slice(0, Math.max(count, PANELS_AT_ONCE)).map((j) => {
     const { name, label, categories } = model.inputs[j];
-    const panel = add(byId("panels"), "div", { class: "panel" });
+    const panel = add(byId("panels"), "div", { class: j === along ? "panel along" : "panel" });
     add(panel, "label", { for: `input-${j}` }, label);
     const viewBox = `0 0 240 ${categories.length ? 114 : 130}`;
     const frames = drawnOutputs().map((k, _, drawn) => {
@@ -204,7 +205,8 @@ function profile(now, j) {
   const levels = categories.length;
   const low = levels ? -0.5 : Math.min(controls[j].low, now[j]);
   const high = levels ? levels - 0.5 : Math.max(controls[j].high, now[j]);
-  const grid = Array.from({ length: CURVE_POINTS }, (_, i) => low + ((high - low) * i) / (CURVE_POINTS - 1));
+  const length = j === along ? POINTS_ALONG : CURVE_POINTS;
+  const grid = Array.from({ length }, (_, i) => low + ((high - low) * i) / (length - 1));
   const values = levels ? categories.keys() : [now[j], ...(whole ? grid.map(Math.round) : grid)];
   const strayed = support(model, now) > 0;
   const samples = [...new Set(values)].sort((a, b) => a - b).map((value) => {
@@ -248,7 +250,7 @@ function drawOutput(now, allProfiles, k, frame) {
 }
 
 function open(saved) {
-  ({ model, controls, leading, ranges, rare } = views[byId("group").selectedIndex]);
+  ({ model, controls, leading, ranges, rare, along } = views[byId("group").selectedIndex]);
   entries = saved?.entries ?? controls.map(({ start }) => String(start));
   const kind = model.probabilities ? "probability" : "score";
   const names = model.classes?.slice(-ranges.length).map((name) => `${kind} of ${name}`);

@@ -1,0 +1,1 @@
+"""Models of a curve for each run, which take the inputs and a position along the curve."""

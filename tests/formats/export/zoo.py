@@ -270,6 +270,7 @@ CASES = {
         f.Activation("exp"),
         inputs=MIXED_INPUTS,
     ),
+    "curve": case(3, f.Along(f.Function(4, net(4, 3, 1)), [0.0, 0.5, 2.0])),
     "limits": case(
         3,
         f.Select([2, 0, 1]),

@@ -17,8 +17,9 @@ _TUNING_ROWS = 600
 _MOST_ROWS = 5000
 _PARTS = 5
 _LEADING = 10  # principal components, which must hold
-_TIED_SHARE = 0.7  # this share of the variance
-_BEYOND_CHANCE = 2.0  # and this many times what unrelated inputs would give them
+_TIED_SHARE = 0.35  # this share of the variance
+_BEYOND_CHANCE = 2.0  # and this many times what unrelated inputs would give them,
+_NEARLY_ALL = 0.85  # or this share
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ def are_tied(X: Array) -> bool:
     squares = np.sum(_rotated(ranks)[0] ** 2, axis=0)
     by_chance = _LEADING * (len(X) ** -0.5 + X.shape[1] ** -0.5) ** 2
     share = squares[:_LEADING].sum() / (squares.sum() or 1.0)
-    return bool(share > min(_TIED_SHARE, _BEYOND_CHANCE * by_chance) and share > _TIED_SHARE / 2)
+    return bool(share > max(_TIED_SHARE, min(_BEYOND_CHANCE * by_chance, _NEARLY_ALL)))
 
 
 def _rotated(X: Array) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """What a family offers to the automatic choice."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ from sklearn.base import clone
 from shallownet.arrays import Array
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.fit import Fitted, train_on_features
+from shallownet.families.table.transforms import within_piles
 from shallownet.fitting.monitor import Deadline
 from shallownet.validation.cross_validation import FoldFit, Learner
 
@@ -99,7 +100,11 @@ class Candidate:
         estimator = clone(self.estimator).set_params(**settings)
         if deadline.seconds is not None and "max_time" in estimator.get_params():
             estimator.set_params(max_time=deadline.left)
-        return self._fit(estimator, table, rows)
+        fitted = self._fit(estimator, table, rows)
+        if not self.blends or table.classify or not (ends := within_piles(table.data.y[rows])):
+            return fitted
+        model = replace(fitted.model, function=fitted.model.function.then(*ends))
+        return replace(fitted, model=model)
 
     def further(self, earlier: Fitted, table: CodedTable, turn: float, limit: Deadline) -> Fitted:
         """An earlier fit, trained on with all rows. `turn`, from 0 to 1, tells such fits apart."""

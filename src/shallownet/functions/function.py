@@ -61,6 +61,9 @@ class Function:
     def n_outputs(self) -> int:
         return self.widths[-1]
 
+    def __reduce__(self) -> tuple[type["Function"], tuple[int, tuple[Stage, ...]]]:
+        return Function, (self.n_inputs, self.stages)  # without what it has cached
+
     def then(self, *stages: Stage) -> "Function":
         return Function(self.n_inputs, (*self.stages, *stages))
 

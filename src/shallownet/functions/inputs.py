@@ -16,6 +16,8 @@ from shallownet.tables.units import require_unit, units_of
 #: The category of an empty cell, in a column where that means something.
 BLANK = "(blank)"
 
+_FEW_ROWS = 20
+
 
 @dataclass(frozen=True)
 class Input:
@@ -48,7 +50,8 @@ class Input:
 
     def numbers(self, values: Any) -> Array:
         """A column's values as floats, with NaN where one is missing."""
-        values = np.asarray(plain(values))
+        if type(values) is not np.ndarray or values.dtype.kind in "mM":
+            values = np.asarray(plain(values))
         if values.dtype.kind in "biuf" and not self.categories:
             return np.array(values, dtype=float)
         cells = values.tolist()
@@ -145,6 +148,7 @@ def as_matrix(X: Any, inputs: Sequence[Input], by_name: bool) -> Array:
     labels = list(X) if isinstance(X, dict) else getattr(X, "columns", None)
     if labels is None:
         return _from_array(plain(X), inputs)
+    labels = present = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     if isinstance(X, dict) or (by_name and has_names(labels)):
         names = [str(label) for label in labels]
         _require_columns(inputs, names)
@@ -159,20 +163,25 @@ def as_matrix(X: Any, inputs: Sequence[Input], by_name: bool) -> Array:
     elif len(labels) != len(inputs):
         raise _wrong_shape((len(X), len(labels)), inputs)
     check_units(X, inputs, labels)
-    if _holds_only_numbers(X, inputs):
-        places = X.columns.get_indexer(labels)
-        return np.ascontiguousarray(X.to_numpy(float).take(places, axis=1))
+    if (cells := _converted_whole(X, inputs)) is not None:
+        places = {label: j for j, label in enumerate(present)}
+        return _from_array(cells.take([places[label] for label in labels], axis=1), inputs)
     pairs = zip(inputs, labels, strict=True)
     columns = [each.numbers(np.atleast_1d(plain(X[label]))) for each, label in pairs]
     return np.column_stack(np.broadcast_arrays(*columns))
 
 
-def _holds_only_numbers(X: Any, inputs: Sequence[Input]) -> bool:
-    """Whether a pandas table can be converted whole, which is far quicker than by column."""
-    if not hasattr(X, "iloc") or X.shape[1] > 2 * len(inputs) or not X.columns.is_unique:
-        return False
-    is_numeric = all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in X.dtypes)
-    return is_numeric and not any(each.categories for each in inputs)
+def _converted_whole(X: Any, inputs: Sequence[Input]) -> Array | None:
+    """A pandas table as one array, where that is quicker than taking it column by column: if it
+    holds only numbers, or few rows."""
+    if not hasattr(X, "iloc") or X.shape[1] > 2 * len(inputs) + 2 or not X.columns.is_unique:
+        return None
+    kinds = X.dtypes.tolist()
+    is_numeric = all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds)
+    if is_numeric and not any(each.categories for each in inputs):
+        return np.asarray(X.to_numpy(float))
+    has_times = any(kind.kind in "mM" for kind in kinds)
+    return np.asarray(X.to_numpy(object)) if len(X) <= _FEW_ROWS and not has_times else None
 
 
 def check_units(table: Any, inputs: Sequence[Input], labels: Sequence[Any]) -> None:

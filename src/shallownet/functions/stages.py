@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from shallownet.functions.function import Function
 
 _MANY_INPUTS = 24
+_FEW_ROWS = 4
 
 
 class Stage(ABC):
@@ -109,18 +110,20 @@ class Encode(Stage):
         return int(np.maximum(self.levels, 1).sum())
 
     def forward(self, x: Array) -> Array:
-        y = np.where(np.isnan(x), self.fill, x)
-        if not self.levels.any():
-            return y
-        source, is_code, code = self._outputs
-        y = y.take(source, axis=1)
-        return np.where(is_code, y == code, y)
+        gaps = np.isnan(x)
+        y = np.where(gaps, self.fill, x) if gaps.any() else x.copy()
+        source, indicators, codes = self._outputs
+        if indicators.size:
+            y = y.take(source, axis=1)
+            y[:, indicators] = y[:, indicators] == codes
+        return y
 
     @cached_property
     def _outputs(self) -> tuple[Array, Array, Array]:
-        """For each output: its column, whether it is an indicator, and of which code."""
+        """Each output's column, the outputs that are indicators, and their codes."""
         source = np.repeat(np.arange(self.fill.size), np.maximum(self.levels, 1))
-        return source, self.levels[source] > 0, np.arange(source.size) - self.starts[source]
+        indicators = np.flatnonzero(self.levels[source])
+        return source, indicators, indicators - self.starts[source[indicators]]
 
     def pullback(self, x: Array, y: Array, g: Array) -> Array:
         varies = (self.levels == 0) & ~np.isnan(x)
@@ -198,8 +201,13 @@ class Scale(Stage):
     def forward(self, x: Array) -> Array:
         y: Array = x - self.center
         y *= self.gain
-        y += self.offset
+        if self._shifts:
+            y += self.offset
         return y
+
+    @cached_property
+    def _shifts(self) -> bool:
+        return bool(self.offset.any())
 
     def pullback(self, x: Array, y: Array, g: Array) -> Array:
         return np.asarray(g * self.gain)
@@ -318,12 +326,16 @@ def _squared_distances(x: Array, centers: Array) -> Array:
     if x.shape[1] > _MANY_INPUTS:
         origin = centers.mean(axis=0)
         x, centers = x - origin, centers - origin
-        lengths = np.einsum("ij,ij->i", x, x)[:, None] + np.einsum("ij,ij->i", centers, centers)
-        return np.asarray(np.maximum(lengths - 2 * x @ centers.T, 0.0))
+        squares = x @ (-2 * centers.T)
+        squares += np.einsum("ij,ij->i", x, x)[:, None]
+        squares += np.einsum("ij,ij->i", centers, centers)
+        return np.asarray(np.maximum(squares, 0.0, out=squares))
     if is_compiled():
         from shallownet.kernels.stages import squared_distances
 
         return squared_distances(np.array(x, float, order="C"), centers.T.copy())
+    if len(x) <= _FEW_ROWS:
+        return np.asarray(np.square(x.T[:, :, None] - centers.T[:, None]).sum(axis=0))
     squares = np.zeros((len(x), len(centers)))
     for column, center in zip(x.T, centers.T, strict=True):
         difference = column[:, None] - center

@@ -69,7 +69,7 @@ class Trees(Stage):
         for block in row_blocks(len(x), max(1, _BLOCK_PATHS // self.roots.size)):
             values = x[block].ravel()
             starts = np.arange(0, values.size, x.shape[1])[:, None]
-            nodes = self.roots[None]
+            nodes, onward = self.roots[None], self._onward
             for _ in range(trees[:, 1].max()):
                 right = values.take(starts + self.columns.take(nodes)) > thresholds.take(nodes)
                 nodes = onward.take(nodes) + right
@@ -82,6 +82,11 @@ class Trees(Stage):
     @cached_property
     def _to_outputs(self) -> Array:
         return np.asarray(self.outputs[:, None] == np.arange(self.outputs.max() + 1), dtype=float)
+
+    @cached_property
+    def _onward(self) -> Array:
+        """As NumPy's own kind of index, which it needs no time to convert."""
+        return self._walk[3].astype(int)
 
     @cached_property
     def _walk(self) -> tuple[Array, Array, Array, Array]:

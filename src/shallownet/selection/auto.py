@@ -27,6 +27,7 @@ from shallownet.fitting.estimator import (
 )
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import one_blas_thread
+from shallownet.functions.compiled import compiled_from
 from shallownet.selection.candidates import RaceRules
 from shallownet.selection.curves import RACE_POINTS
 from shallownet.selection.survey import SPLITS, Hints
@@ -185,7 +186,7 @@ class AutoFit(TableEstimator):
             keep_outliers=self.keep_outliers or self.streamed,  # a stream holds them all the same
             fixed_inputs=hints.fixed_inputs or self.streamed or bool(only and only.whole_first),
         )
-        with one_blas_thread():
+        with one_blas_thread(), compiled_from(0):
             comparing = deadline if stream is None else deadline.share(0.6)
             fit = TableFit(table, hints, self._rules(table, only), comparing, self._cv(table))
             self._sample_fit = fit if self.streamed and stream is None else None
@@ -204,7 +205,7 @@ class AutoFit(TableEstimator):
         if rules.transform == "auto" and not spans_decades(points.data.y):
             rules = replace(rules, transform="none")
         deadline = Deadline(self.max_time)
-        with one_blas_thread():
+        with one_blas_thread(), compiled_from(0):
             return self._keep(TableFit(sample, hints, rules, deadline, _RUN_FOLDS).judged(deadline))
 
     @transactional

@@ -10,6 +10,7 @@ from shallownet import progress
 from shallownet.arrays import Array
 from shallownet.diagnostics.record import errors_by_target
 from shallownet.errors import notice
+from shallownet.families.candidate import Risk
 from shallownet.families.table.coded_table import CodedTable
 from shallownet.families.table.coding import described
 from shallownet.families.table.fit import Fitted
@@ -18,6 +19,7 @@ from shallownet.fitting.parallel import side_by_side
 from shallownet.functions import Committee, Function, Model
 from shallownet.functions.assessment import LIKE_ROWS
 from shallownet.functions.combinators import summed
+from shallownet.functions.size import size
 from shallownet.selection import policy
 from shallownet.selection.choice import Choice
 from shallownet.selection.race import Entry, OverBudget, Race, require_within
@@ -27,6 +29,9 @@ from shallownet.validation.held_out import HeldOut, center_of
 from shallownet.validation.levels import few_levels, variance_between
 from shallownet.validation.probabilities import recalibrated
 from shallownet.validation.support import with_support
+
+#: Numbers. A larger leverage would be most of a blend's file, and of the work of its intervals.
+_MOST_FOR_LEVERAGE = 10_000
 
 
 def final_fit(race: Race, choice: Choice, table: CodedTable, deadline: Deadline) -> Fitted:
@@ -41,6 +46,8 @@ def final_fit(race: Race, choice: Choice, table: CodedTable, deadline: Deadline)
     # Nets on the folds say little of the final committee's disagreement.
     shaped = lead.knows_gaps if len(fits) > 1 else not (lead.thorough or lead.goes_on)
     rough = fitted.model.uncertainty if shaped else None
+    if len(fits) > 1 and rough is not None and size(rough.curve_variance) > _MOST_FOR_LEVERAGE:
+        rough = None
     if len(fits) > 1:
         lines = [f"A blend of {len(fits)} models:"]
         for (entry, share), fit in zip(choice.members.items(), fits, strict=True):
@@ -122,7 +129,8 @@ def _member(
     is_minor = share < policy.LEADING_WEIGHT and len(table) == len(race.table)
     if candidate.goes_on and deadline.check() is None:
         return _trained_further(race, entry, table, deadline.share(0.8))
-    reuse = is_minor and not entry.learns_slowly
+    is_tuned = candidate.tuned is not None and len(table) == len(race.table)
+    reuse = (is_minor and not entry.learns_slowly) or (is_tuned and candidate.risk == Risk.STEPS)
     if deadline.check() is None:
         # Where it outgrows the budget, the first fold's model has kept to it.
         with suppress(OverBudget), progress.stage(f"{entry.name} on all rows", 0, 1):

@@ -5,7 +5,7 @@ COMPARISON_ROWS = 20_000
 #: Held-out rows that are enough to state one model's error.
 ENOUGH_TO_ESTIMATE = 400
 #: Held-out rows that are enough to tell close rivals apart.
-ENOUGH_TO_CHOOSE = 1500
+ENOUGH_TO_CHOOSE = 780
 #: Held-out rows that are enough to tell whether the target needs a transform.
 ENOUGH_FOR_A_SCALE = 250
 #: On so few rows, luck in the split or in a net's start could decide. So the race uses no seed.
@@ -44,6 +44,7 @@ EXACT = 1e-18  # rounding
 SOLVED = 1e-13  # beyond improving
 NOISE_FREE = 2e-5
 PRECISE = 2e-3  # next to no noise
+ROUGH = 0.1  # where small polynomials leave more, a large one never earns its risk
 LITTLE_NOISE = 0.07  # so little that longer training pays
 SLOW_TO_LEARN = 0.04  # with less, a full fit beats one with the folds' settings by far
 #: A net has reached the noise if half its steps gained less than this share of its loss,
@@ -79,3 +80,5 @@ CLEARLY_FURTHER = 0.7
 EVIDENCE_FOR_TRANSFORM = 5.0
 #: How many times the squared error of the cheap candidates it may cost.
 PRICE_OF_TRANSFORM = 1.5
+#: Long tails stay as they are if drawing them in multiplies a line's squared error by this.
+MISLED = 1.5

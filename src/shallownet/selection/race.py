@@ -181,6 +181,7 @@ class Race:
             behind = gap / (scorer.loss(best) + policy.EXACT)
             clearly = behind > margin and gap > policy.BEHIND_ERRORS * error
             clearly |= entry.candidate.risk == Risk.MANY_TERMS and gap > 0
+            clearly |= margin == policy.BEHIND and behind > policy.BEHIND
             useless = clearly and weight.get(entry, 0.0) < policy.USELESS_WEIGHT
             if behind > policy.HOPELESS or (useless and len(scorer.rows) >= policy.FEWEST_TO_DROP):
                 entry.status = DROPPED

@@ -1,6 +1,7 @@
 """The course of a race: cheap candidates first, which show what the costly ones must do."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from shallownet import progress
 from shallownet.errors import InputError
@@ -52,6 +53,11 @@ def run_race(race: Race, deadline: Deadline, extra: Sequence[Candidate] = ()) ->
         _post(race)
         scale = _best_scale(race, scales) if race.running else scales[0]
         costly = [on_scale(candidate, scale) for candidate in candidates if candidate.costly]
+        if scale == "none" and (ridge := _misled_by_compression(race, first)):
+            costly = [_uncompressed(candidate) for candidate in (ridge.candidate, *costly)]
+            race.entries.remove(ridge)
+        if race.contenders and race.unexplained(race.contenders) > policy.ROUGH:
+            costly = [candidate for candidate in costly if candidate.risk < Risk.MANY_TERMS]
         few = min(n_folds, race.folds_for(policy.ENOUGH_TO_ESTIMATE))
         with progress.stage("", 0.15, 0.55):
             race.run([race.entry(candidate) for candidate in (*costly, *extra)], few, deadline)
@@ -97,7 +103,7 @@ def _scales(race: Race, candidates: list[Candidate]) -> list[str]:
     """A line or polynomial that was asked for by name is fitted to the target as it is."""
     if race.rules.transform != "auto":
         return [race.rules.transform]
-    flexible = any(candidate.costly for candidate in candidates)
+    flexible = any(c.costly and c.risk < Risk.MANY_TERMS for c in candidates)
     if race.table.classify or race.rules.streamed or not flexible:
         return ["none"]
     return ["none", *transforms.worth_trying(race.table.data.y)]
@@ -127,6 +133,26 @@ def _best_scale(race: Race, scales: list[str]) -> str:
     return scale if scaled <= policy.PRICE_OF_TRANSFORM * plain else "none"
 
 
+def _misled_by_compression(race: Race, line: Entry) -> Entry | None:
+    """The line on inputs whose long tails are drawn in, if it is far behind the plain `line`. The
+    target then grows with those tails, and would level off in a model that can't see them."""
+    if not race.table.layouts["compressed"].tails:
+        return None
+    for entry in race.entries:
+        if entry.candidate.inputs == "compressed" and (
+            count := min(len(entry.fits), len(line.fits))
+        ):
+            plain, compressed = (race.scorer(count).loss(e.outputs(count)) for e in (line, entry))
+            return entry if compressed > policy.MISLED * plain else None
+    return None
+
+
+def _uncompressed(candidate: Candidate) -> Candidate:
+    return (
+        replace(candidate, inputs="uncompressed") if candidate.inputs == "compressed" else candidate
+    )
+
+
 def _train_longer(race: Race, n_folds: int, deadline: Deadline) -> int:
     """With little noise, a few quick steps say little of what a network can reach.
 
@@ -140,11 +166,25 @@ def _train_longer(race: Race, n_folds: int, deadline: Deadline) -> int:
         thorough = entry.candidate.thorough
         if thorough is None or not entry.fits or deadline.check() or _at_the_noise(race, entry):
             continue
-        longer = race.entry(entry.candidate, thorough(best < policy.NOISE_FREE))
+        candidate = _on_the_better_inputs(race, entry, deadline)
+        longer = race.entry(candidate, thorough(best < policy.NOISE_FREE))
         if best < policy.SLOW_TO_LEARN:
             longer.learns_slowly, n_folds = True, race.n_folds
         race.succeed(entry, longer, n_folds, deadline)
     return n_folds
+
+
+def _on_the_better_inputs(race: Race, entry: Entry, deadline: Deadline) -> Candidate:
+    """Drawing in an input's long tail is a guess. It is undone where a net does better without."""
+    if entry.candidate.inputs != "compressed" or not race.table.layouts["compressed"].tails:
+        return entry.candidate
+    count = min(len(entry.fits), race.folds_for(policy.ENOUGH_TO_ESTIMATE))
+    plain = race.entry(_uncompressed(entry.candidate), entry.settings)
+    cross_validate([plain], race.folds[:count], deadline.share(0.2), race.rules.n_jobs)
+    if len(plain.fits) < count:
+        return entry.candidate
+    with_it, without = (race.scorer(count).loss(own.outputs(count)) for own in (entry, plain))
+    return plain.candidate if policy.SAME_ERROR * without < with_it else entry.candidate
 
 
 def _at_the_noise(race: Race, entry: Entry) -> bool:

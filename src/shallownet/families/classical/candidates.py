@@ -12,6 +12,7 @@ from shallownet.families.classical.estimator import TunedClassifier, TunedRegres
 from shallownet.fitting.checks import check_choice
 
 _KERNELS = ("linear", "poly", "gaussian")
+_FEW_WEIGHTS = 200  # for which a few of Newton's steps are the quickest
 _SVM_ROWS = 8000  # its time grows with the square of the rows
 _SVM_RACES_UP_TO = 600  # rows; with more, an RBF network does the same in less time
 
@@ -22,7 +23,8 @@ def _tuned(fitted: Any) -> dict[str, Any]:
 
 def _logistic(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
     penalties = {"C": [10.0**power for power in range(-4, 5)]}
-    estimator = TunedClassifier(LogisticRegression(max_iter=300), penalties)
+    solver = "newton-cholesky" if size.n_inputs * size.n_outputs <= _FEW_WEIGHTS else "lbfgs"
+    estimator = TunedClassifier(LogisticRegression(solver=solver, max_iter=300), penalties)
     plain = Candidate("logistic", "logistic", estimator, Risk.LINEAR, tuned=_tuned)
     if size.alone:
         return [plain]

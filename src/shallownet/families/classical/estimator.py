@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone, is_classifier
+from sklearn.linear_model import LogisticRegression
 
 from shallownet.arrays import Array
 from shallownet.errors import notice
@@ -29,7 +30,7 @@ from shallownet.validation.plan import parts
 from shallownet.validation.probabilities import evenness, platt_scaling
 
 _TUNING_ROWS = 1500
-_HELD_OUT_ROWS = 300
+_HELD_OUT_ROWS = 200
 _MOST_FOR_RARE = 6  # times as many rows, which bounds the time
 _PARTS = 4
 _TIMED_ROWS = 500
@@ -88,9 +89,14 @@ class _Tuned(Estimator):
             )
             data = data.sample(self.max_rows or 0, rng)
         with one_blas_thread():
-            self.best_params_, outputs, held = self._tune(
-                data.sample(self._rows_for(_TUNING_ROWS, data), rng), deadline.share(0.5), rng
-            )
+            ladders, outputs = self.ladders or {}, None
+            self.best_params_ = {name: values[0] for name, values in ladders.items()}
+            # A logistic regression's scores are log odds as they are.
+            needs_odds = is_classifier(self) and not isinstance(self.estimator, LogisticRegression)
+            if needs_odds or any(len(values) > 1 for values in ladders.values()):
+                self.best_params_, outputs, held = self._tune(
+                    data.sample(self._rows_for(_TUNING_ROWS, data), rng), deadline.share(0.5), rng
+                )
             function = self._function(self.best_params_, self._affordable(data, deadline, rng))
         if scores is not None:
             function = _spread(scores, np.arange(data.y.shape[1]), data.y.shape[1])
@@ -100,11 +106,11 @@ class _Tuned(Estimator):
             f" with a {self.estimator.kernel} kernel" if hasattr(self.estimator, "kernel") else ""
         )
         description = f"{name}{kernel} on standardized data{chosen}"
-        if is_classifier(self):
-            k = function.n_outputs
+        if is_classifier(self) and outputs is not None:
             factor, offsets = platt_scaling(outputs, held)
-            sharpen = Affine(factor * np.eye(k), offsets)
-            function = function.then(sharpen, Softmax())
+            function = function.then(Affine(factor * np.eye(function.n_outputs), offsets))
+        if is_classifier(self):
+            function = function.then(Softmax())
         model = schema.model(scaling.wrap(function), description, probabilities=is_classifier(self))
         has_support_vectors = getattr(self.estimator, "kernel", "linear") != "linear"
         self.model_ = replace(model, holds_rows=has_support_vectors)

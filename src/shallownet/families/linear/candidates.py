@@ -9,6 +9,7 @@ from shallownet.families.linear.estimator import LeastSquares, LeastSquaresClass
 
 _DEGREES = (2, 3, 4, 5, 7, 9, 12)
 _MOST_TERMS, _TERMS_A_ROW = 500, 0.7
+_CHEAP_TERMS = 60
 # A polynomial is a simple model up to a cubic with this many terms. Beyond, it is the riskiest.
 _SIMPLE_DEGREE, _SIMPLE_TERMS = 3, 21
 
@@ -33,8 +34,10 @@ def _linear(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
         Risk.LINEAR,
         known_form=True,
     )
-    if size.alone or size.classify:
+    if size.alone:
         return [line]
+    if size.classify:  # logistic regression draws the same kind of border
+        return []
     ridge = _estimator(size, 1, "loo")
     return [
         line,
@@ -50,6 +53,7 @@ def _polynomials(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
 
     limit = min(_TERMS_A_ROW * size.n_rows, _MOST_TERMS)
     degrees = [p for p in _DEGREES if terms(p) <= limit] or [2] * size.alone
+    degrees = degrees[:1] if size.classify and not size.alone else degrees
     return [
         Candidate(
             f"poly (degree {p})",
@@ -58,6 +62,7 @@ def _polynomials(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
             Risk.FEW_TERMS
             if p <= _SIMPLE_DEGREE and terms(p) <= _SIMPLE_TERMS
             else Risk.MANY_TERMS,
+            costly=terms(p) > _CHEAP_TERMS and not size.alone,
             known_form=True,
         )
         for p in ([settings["degree"]] if "degree" in settings else degrees)

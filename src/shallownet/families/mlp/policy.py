@@ -39,7 +39,9 @@ PRECISE_TOL = 0.05  # a precise fit goes on only while its loss still falls by t
 MOST_NEW_NETS, STEPS_FOR_ALL_ROWS = 12, 1.25
 SCATTER_ON_NEW_ROWS = 2.5  # nets agree this much better on rows that they have seen
 
-_QUICK_STEPS, _QUICK_STEP_COST = 45, 6e8
+_QUICK_STEPS = 35
+_QUICK_STEP_COST = 6e8
+_QUICK_SHARE = 0.6  # of the usual weights
 _MAX_DUAL_VALUES = MAX_LM_WEIGHTS**2
 _ADAM_UPDATES, _ADAM_EPOCHS, _ADAM_DECAY = 20_000, 60, 0.3
 _AFFORDABLE_LM_STEP = 1.2e10
@@ -112,14 +114,16 @@ def blueprints(task: Task, solver: str, free_hand: bool) -> list[Blueprint]:
     return [Blueprint(three, 0.8), Blueprint(two, 0.6), Blueprint(one, 3.0), Blueprint(small, 3.0)]
 
 
-def shapes(task: Task, solver: str) -> list[Architecture]:
+def shapes(task: Task, solver: str, share: float = 1.0) -> list[Architecture]:
     """The candidates, costliest first: three, two and one hidden layers, and a small net."""
     if solver != "lm":
         width = min(128, max(32, round(task.n_residuals**0.5)))
         return [task.architecture((width,)) if solver == "sgd" else task.wide((width, width))]
     n_weights = min(task.n_residuals, 300 * (task.n_residuals / 1000) ** (1 / 3))
     # More rows must not make the nets so large that they lose this solver.
-    n_weights = min(n_weights, max(400, (_AFFORDABLE_LM_STEP / 1.6 / task.n_residuals) ** 0.5))
+    n_weights = share * min(
+        n_weights, max(400, (_AFFORDABLE_LM_STEP / 1.6 / task.n_residuals) ** 0.5)
+    )
     narrowest = max(8 if task.n_rows > 100 else 4, 3 * task.n_outputs * task.classifies)
 
     def widest(depth: int, allowed: float) -> Architecture:
@@ -148,6 +152,7 @@ def quick_settings(task: Task) -> dict[str, Any]:
         }
     if choose_solver(task, two, True) != "lm":
         return {"hidden_layer_sizes": shapes(task, "lbfgs")[0].sizes[1:-1], "n_nets": 1}
+    _, two, one, _ = shapes(task, "lm", _QUICK_SHARE)
     hidden = [two.sizes[1:-1], one.sizes[1:-1]]
     return {"hidden_layer_sizes": hidden, "n_nets": 2, "max_iter": _QUICK_STEPS, "tol": 2e-3}
 

@@ -129,6 +129,10 @@ def _own_scales(shared: Evidence) -> Evidence:
     start = np.r_[np.full(d, shared.best[0]), shared.best[1]]
     each = Evidence(data, deadline, np.arange(d), start).descended(30)
     choices, price = [shared, each], 0.5
+
+    def cost(choice: Evidence) -> float:
+        return float(n * choice.least + price * choice.best.size)
+
     if n < ROWS_PER_SCALE * d:
         # So many scales can fit the noise. Try the strongest few, with one scale for the rest.
         order, price = np.argsort(-each.best[:-1], kind="stable"), 1 + np.log(d) / 2
@@ -138,4 +142,6 @@ def _own_scales(shared: Evidence) -> Evidence:
             rest = np.median(each.best[order[count:]])
             start = np.r_[rest, each.best[order[:count]], max(each.best[-1], -5.0)]
             choices.append(Evidence(data, deadline, groups, start).descended(12))
-    return min(choices, key=lambda choice: n * choice.least + price * choice.best.size)
+            if len(choices) > 4 and cost(choices[-1]) > cost(choices[-2]) > cost(choices[-3]):
+                break
+    return min(choices, key=cost)

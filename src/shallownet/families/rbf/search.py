@@ -163,6 +163,8 @@ class SizeSearch:
             closer = np.isinf(least) and network.mse.sum() < self._best[2].mse.sum()
             # Among few rows, a small gain is luck.
             worthwhile = 1 + max(0.02, 2 / len(self.scaled))
+            if size > max(self._best[0], policy.COSTLY_SIZE):  # which slows every prediction
+                worthwhile += policy.PRICE_OF_SIZE
             if not (closer or self._errors[size, steps] * worthwhile < least):
                 return False
         self._best = size, steps, network

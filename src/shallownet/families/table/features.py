@@ -1,12 +1,13 @@
 """A table's columns as features that a family can learn from, with the stages that make them.
 
-There are three styles:
+There are four styles:
 
 - plain: gaps are filled, and each category is an indicator.
 - compressed, for networks: also, long tails are drawn in, an input that spans decades is on a log
   scale, a gap is itself a feature where gaps are common, and a column of many categories becomes
   the mean target of each.
-- ordered, for trees: the same, but numbers stay as they are, and fewer categories are many.
+- uncompressed: the same, but numbers stay as they are.
+- ordered, for trees: as that, but fewer categories are many.
 """
 
 from dataclasses import dataclass, replace
@@ -29,11 +30,16 @@ from shallownet.functions.combinators import joined
 from shallownet.validation import plan
 from shallownet.validation.levels import spans_decades
 
-STYLES = ("plain", "compressed", "ordered")
+STYLES = ("plain", "compressed", "uncompressed", "ordered")
 #: Indicators never take more values than this, so memory doesn't grow as rows times categories.
 _MOST_VALUES = 30_000_000
 # Indicators for one column and for all, beyond which the longest columns become mean targets.
-_MOST_INDICATORS = {"plain": (1000, 2000), "compressed": (12, 40), "ordered": (4, 1000)}
+_MOST_INDICATORS = {
+    "plain": (1000, 2000),
+    "compressed": (12, 40),
+    "uncompressed": (12, 40),
+    "ordered": (4, 1000),
+}
 _FEWEST_GAPS, _MOST_GAP_FEATURES = 5, 8
 _SKEWED, _HEAVY_TAILED = 1.5, 6.0  # skewness; distance from the median, in robust deviations
 _WIDE_RATIO = 1.5

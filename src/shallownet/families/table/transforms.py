@@ -38,6 +38,9 @@ TRANSFORMS = {
     ),
 }
 _SKEWED = 0.5
+_PILE = 0.15  # of the rows
+_FEWEST_IN_A_PILE = 10
+_FEWEST_VALUES = 8  # with fewer, each of them is common
 
 
 def worth_trying(y: Array) -> list[str]:
@@ -50,6 +53,20 @@ def worth_trying(y: Array) -> list[str]:
     if np.mean(z**3) < _SKEWED * z.std() ** 3 or y.max() < 3 * y.min():
         return []
     return ["log" if y.min() > 0 else "sqrt"]
+
+
+def within_piles(y: Array) -> tuple[Stage, ...]:
+    """Stages that hold predictions within the ends at which an (n, 1) target piles up, as a
+    saturated sensor's does. There are none if it has no such end."""
+    low, high, zero = float(y.min()), float(y.max()), np.zeros(1)
+    if y.shape[1] > 1 or len(np.unique(y)) < _FEWEST_VALUES:
+        return ()
+    stages: list[Stage] = []
+    for end, side in (low, 1.0), (high, -1.0):
+        if np.sum(y == end) >= max(_PILE * len(y), _FEWEST_IN_A_PILE):
+            inward = Scale(zero + end, zero + side, zero)
+            stages += [inward, Activation("relu"), Scale(zero, zero + side, zero + end)]
+    return tuple(stages)
 
 
 def misfit(name: str, y: Array, predictions: Array) -> float:

@@ -136,7 +136,11 @@ class BoostedTrees(Estimator):
             rows = data.sample(policy.TUNING_ROWS, rng)
             part = plan.parts(rows, policy.PARTS, k > 1, rng)
             wanted = np.unique(part)[: -(-policy.HELD_OUT_ROWS * policy.PARTS // len(rows))]
-            splits = [(rows[part != p], rows[part == p]) for p in wanted if part.any()]
+            splits = [
+                (rows[part != p], rows[part == p])
+                for p in wanted[: policy.MOST_PARTS_HELD]
+                if part.any()
+            ]
             rounds = round(
                 policy.MORE_FOR_ALL_ROWS * best_rounds(splits, parameters, deadline.share(0.4))
             )

@@ -3,15 +3,17 @@
 import math
 from typing import Any
 
-ROUND = 25  # trees between two looks at the held-out error
-PATIENCE = 3  # rounds without a gain
+ROUND = 10  # trees between two looks at the held-out error
+PATIENCE = 4  # rounds without a gain
 GAIN = 0.001  # a smaller fall of the held-out loss is none
 #: More trees are kept while the held-out loss stays within this share of its least. Few rows place
 #: that least badly, and in a blend too many trees do less harm than too few.
-SLACK = 0.01
+SLACK = 0.02
 HELD_OUT_ROWS, PARTS = 400, 5  # parts are held out in turn until they hold so many rows
+MOST_PARTS_HELD = 2
 TUNING_ROWS = 50_000
-MOST_ROUNDS = 1000
+MOST_ROUNDS = 600
+FEWEST_ROUNDS = 50
 MOST_NODES = 100_000  # about 3 MB of a model file
 MORE_FOR_ALL_ROWS = 1.1
 _MANY_INPUTS = 25
@@ -26,18 +28,20 @@ def parameters(n_rows: int, n_inputs: int, n_columns: int, random_splits: bool) 
     The two kinds are made to differ, so that they blend well: shallow trees that each see half
     the inputs, and deep ones whose random thresholds make them smooth.
     """
-    wanted = min((4 if random_splits else 0.6) * n_rows**0.5, 128)
+    wanted = min((1.5 if random_splits else 0.6) * n_rows**0.5, 128)
     leaves = int(max(min(wanted, max(_SEARCHES / n_inputs, 8)), 4))
     trees_a_round = n_columns if n_columns > 2 else 1
-    rounds = min(MOST_ROUNDS, max(MOST_NODES // (2 * leaves * trees_a_round), 2 * ROUND))
+    rounds = min(MOST_ROUNDS, max(MOST_NODES // (2 * leaves * trees_a_round), FEWEST_ROUNDS))
     # Histograms take most of the time: one for each leaf and input.
     coarse = random_splits or n_inputs > _MANY_INPUTS
     bins = min(max(n_rows // (2 * n_inputs), 63) if coarse else max(n_rows // 4, 255), 1023)
     return {
         "num_iterations": rounds,
-        "learning_rate": min(max(0.07, 25 / rounds), 0.3),  # fewer trees must each do more
+        "learning_rate": min(
+            max(0.15 if random_splits else 0.12, 25 / rounds), 0.3
+        ),  # fewer trees must each do more
         "num_leaves": leaves,
-        "max_depth": 20 if random_splits else max(5, round(2 * math.log2(leaves)) - 4),
+        "max_depth": 12 if random_splits else max(5, round(2 * math.log2(leaves)) - 4),
         "min_data_in_leaf": 1,
         "min_data_in_bin": 1,
         "lambda_l2": 1.0 if n_columns == 1 else _CURVATURE_OF_LOG_LOSS,

@@ -1,7 +1,7 @@
 """What a family offers to the automatic choice."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from functools import partial
 from typing import Any
@@ -88,6 +88,11 @@ class Candidate:
     searched: bool = False
     nominated: Callable[[CodedTable], bool] | None = None
     goes_on: bool = False
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        """These fields, for a subclass that wraps the candidate."""
+        return {trait.name: getattr(self, trait.name) for trait in fields(Candidate)}
 
     def train(
         self,

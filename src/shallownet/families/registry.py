@@ -1,16 +1,38 @@
-"""The families that can be chosen among. A new one adds its folder's FAMILIES here."""
+"""The families that can be chosen among. Each is loaded when it is first asked for, so that a line
+doesn't wait for a network's kernels."""
 
-from shallownet.families.classical import candidates as classical
-from shallownet.families.effects import candidates as effects
-from shallownet.families.equation import candidates as equation
-from shallownet.families.linear import candidates as linear
-from shallownet.families.mlp import candidates as mlp
-from shallownet.families.online import candidates as online
-from shallownet.families.rbf import candidates as rbf
-from shallownet.families.trees import candidates as trees
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 
-FAMILIES = {
-    family.name: family
-    for folder in (effects, linear, equation, online, rbf, mlp, classical, trees)
-    for family in folder.FAMILIES
+from shallownet.families.candidate import Family
+
+#: The folder of each, whose `candidates.py` lists it among its FAMILIES.
+_FOLDERS = {
+    "effects": "effects",
+    "constant": "linear",
+    "linear": "linear",
+    "poly": "linear",
+    "equation": "equation",
+    "perceptron": "online",
+    "rbf": "rbf",
+    "mlp": "mlp",
+    "logistic": "classical",
+    "naive-bayes": "classical",
+    "svm": "classical",
+    "trees": "trees",
 }
+
+
+class _Registry(Mapping[str, Family]):
+    def __getitem__(self, name: str) -> Family:
+        module = import_module(f"shallownet.families.{_FOLDERS[name]}.candidates")
+        return next(family for family in module.FAMILIES if family.name == name)  # type: ignore[no-any-return]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_FOLDERS)
+
+    def __len__(self) -> int:
+        return len(_FOLDERS)
+
+
+FAMILIES = _Registry()

@@ -1,5 +1,6 @@
 """Estimators that choose the model."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
@@ -186,9 +187,11 @@ class AutoFit(TableEstimator):
             keep_outliers=self.keep_outliers or self.streamed,  # a stream holds them all the same
             fixed_inputs=hints.fixed_inputs or self.streamed or bool(only and only.whole_first),
         )
-        with one_blas_thread(), compiled_from(0):
+        rules = self._rules(table, only)
+        # Where networks race, the kernels are loaded anyway.
+        with one_blas_thread(), compiled_from(0) if rules.is_free else nullcontext():
             comparing = deadline if stream is None else deadline.share(0.6)
-            fit = TableFit(table, hints, self._rules(table, only), comparing, self._cv(table))
+            fit = TableFit(table, hints, rules, comparing, self._cv(table))
             self._sample_fit = fit if self.streamed and stream is None else None
             return self._keep(fit.judged(deadline, stream))
 

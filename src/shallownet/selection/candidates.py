@@ -7,7 +7,6 @@ from sklearn.base import clone
 
 from shallownet.errors import InputError
 from shallownet.families.candidate import Candidate, Family, Risk, TableSize
-from shallownet.families.curves.candidates import curve_candidates
 from shallownet.families.curves.runs import Curves
 from shallownet.families.registry import FAMILIES
 from shallownet.families.scores.candidates import OnScores
@@ -80,7 +79,7 @@ def candidates_for(rules: RaceRules, size: TableSize) -> list[Candidate]:
     if rules.only is not None:
         return [rules.only]
     if rules.curves is not None:
-        offered = [_seeded(candidate, rules) for candidate in curve_candidates(rules.curves)]
+        offered = [_seeded(candidate, rules) for candidate in _for_curves(rules.curves)]
         return [c for c in offered if rules.families is None or c.family in rules.families]
     if rules.families == ():
         raise InputError("families is empty. Name at least one, or pass None for all.")
@@ -94,11 +93,11 @@ def candidates_for(rules: RaceRules, size: TableSize) -> list[Candidate]:
     for name in rules.families or ():
         if objection := rules.objection(FAMILIES[name], size.classify):
             raise InputError(f"{name} {objection}.")
+    named = [FAMILIES[name] for name in FAMILIES if not rules.families or name in rules.families]
     families = [
         family
-        for family in FAMILIES.values()
-        if (family.name in rules.families if rules.families else family.automatic)
-        and not rules.objection(family, size.classify)
+        for family in named
+        if (rules.families or family.automatic) and not rules.objection(family, size.classify)
     ]
     most = rules.max_bytes and rules.max_bytes // 4
     size = replace(size, alone=len(families) == 1, most_numbers=most)
@@ -128,7 +127,7 @@ def with_scores(candidates: list[Candidate], rules: RaceRules, size: TableSize) 
 def baseline(rules: RaceRules, size: TableSize) -> Candidate:
     """Least squares, or logistic regression."""
     if rules.curves is not None:
-        return curve_candidates(rules.curves)[0]
+        return _for_curves(rules.curves)[0]
     family = FAMILIES["logistic" if size.classify else "linear"]
     return _seeded(family.candidates(size, {})[0], rules)
 
@@ -154,3 +153,9 @@ def _seeded(candidate: Candidate, rules: RaceRules) -> Candidate:
     known = candidate.estimator.get_params(deep=False)
     settings = {key: value for key, value in shared.items() if key in known}
     return replace(candidate, estimator=clone(candidate.estimator).set_params(**settings))
+
+
+def _for_curves(curves: Curves) -> list[Candidate]:
+    from shallownet.families.curves.candidates import curve_candidates  # which loads the kernels
+
+    return curve_candidates(curves)

@@ -1,6 +1,6 @@
 """A model for groups: one part serves the known labels, and another any new one."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -36,9 +36,8 @@ class WithOffsets(Candidate):
 
     @classmethod
     def of(cls, candidate: Candidate, column: int) -> "WithOffsets":
-        same = {f.name: getattr(candidate, f.name) for f in fields(Candidate)}
         return replace(
-            cls(**same, column=column, plain=candidate),
+            cls(**candidate.traits, column=column, plain=candidate),
             name=f"{candidate.name} + offsets",
             known_form=False,
             knows_gaps=False,

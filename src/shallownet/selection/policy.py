@@ -80,5 +80,6 @@ CLEARLY_FURTHER = 0.7
 EVIDENCE_FOR_TRANSFORM = 5.0
 #: How many times the squared error of the cheap candidates it may cost.
 PRICE_OF_TRANSFORM = 1.5
-#: Long tails stay as they are if drawing them in multiplies a line's squared error by this.
+#: The target grows with the inputs' long tails if drawing those in multiplies a line's squared
+#: error by this.
 MISLED = 1.5

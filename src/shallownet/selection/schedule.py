@@ -8,6 +8,7 @@ from shallownet.errors import InputError
 from shallownet.families.candidate import Candidate, Risk
 from shallownet.families.scores.candidates import has_tied_inputs
 from shallownet.families.table import transforms
+from shallownet.families.trend import AboutALine
 from shallownet.fitting.monitor import Deadline
 from shallownet.selection import policy
 from shallownet.selection.candidates import baseline, candidates_for, on_scale, size_of, with_scores
@@ -53,9 +54,8 @@ def run_race(race: Race, deadline: Deadline, extra: Sequence[Candidate] = ()) ->
         _post(race)
         scale = _best_scale(race, scales) if race.running else scales[0]
         costly = [on_scale(candidate, scale) for candidate in candidates if candidate.costly]
-        if scale == "none" and (ridge := _misled_by_compression(race, first)):
-            costly = [_uncompressed(candidate) for candidate in (ridge.candidate, *costly)]
-            race.entries.remove(ridge)
+        if scale == "none" and _grows_with_the_tails(race, first):
+            costly = [AboutALine.of(c) if c.blends and type(c) is Candidate else c for c in costly]
         if race.contenders and race.unexplained(race.contenders) > policy.ROUGH:
             costly = [candidate for candidate in costly if candidate.risk < Risk.MANY_TERMS]
         few = min(n_folds, race.folds_for(policy.ENOUGH_TO_ESTIMATE))
@@ -133,24 +133,14 @@ def _best_scale(race: Race, scales: list[str]) -> str:
     return scale if scaled <= policy.PRICE_OF_TRANSFORM * plain else "none"
 
 
-def _misled_by_compression(race: Race, line: Entry) -> Entry | None:
-    """The line on inputs whose long tails are drawn in, if it is far behind the plain `line`. The
-    target then grows with those tails, and would level off in a model that can't see them."""
-    if not race.table.layouts["compressed"].tails:
-        return None
-    for entry in race.entries:
-        if entry.candidate.inputs == "compressed" and (
-            count := min(len(entry.fits), len(line.fits))
-        ):
+def _grows_with_the_tails(race: Race, line: Entry) -> bool:
+    """Whether the plain `line` is far better than one on inputs whose long tails are drawn in."""
+    for entry in race.entries if race.table.layouts["compressed"].tails else ():
+        count = min(len(entry.fits), len(line.fits))
+        if entry.candidate.inputs == "compressed" and count and not race.table.classify:
             plain, compressed = (race.scorer(count).loss(e.outputs(count)) for e in (line, entry))
-            return entry if compressed > policy.MISLED * plain else None
-    return None
-
-
-def _uncompressed(candidate: Candidate) -> Candidate:
-    return (
-        replace(candidate, inputs="uncompressed") if candidate.inputs == "compressed" else candidate
-    )
+            return compressed > policy.MISLED * plain
+    return False
 
 
 def _train_longer(race: Race, n_folds: int, deadline: Deadline) -> int:
@@ -179,7 +169,7 @@ def _on_the_better_inputs(race: Race, entry: Entry, deadline: Deadline) -> Candi
     if entry.candidate.inputs != "compressed" or not race.table.layouts["compressed"].tails:
         return entry.candidate
     count = min(len(entry.fits), race.folds_for(policy.ENOUGH_TO_ESTIMATE))
-    plain = race.entry(_uncompressed(entry.candidate), entry.settings)
+    plain = race.entry(replace(entry.candidate, inputs="uncompressed"), entry.settings)
     cross_validate([plain], race.folds[:count], deadline.share(0.2), race.rules.n_jobs)
     if len(plain.fits) < count:
         return entry.candidate

@@ -116,17 +116,16 @@ def _fitted(job: Job, estimator: Any) -> Study:
         from shallownet.workflow.formulas import fit_formula
 
         return fit_formula(job)
+    from shallownet.workflow.curves import fit_curves_or_rows
+
+    if estimator is None and job.options.families != ["equation"]:
+        return fit_curves_or_rows(job)
     from shallownet.families.equation.estimator import EquationRegressor
     from shallownet.workflow.automatic import fit_automatic
-    from shallownet.workflow.curves import fit_curves_or_rows
     from shallownet.workflow.equations import fit_equation
 
-    if estimator is not None:
-        job = job.with_complete_rows()
-    by_options = estimator is None and job.options.families == ["equation"]
-    if by_options or isinstance(estimator, EquationRegressor):
-        return fit_equation(job, estimator)
-    return fit_curves_or_rows(job) if estimator is None else fit_automatic(job, estimator)
+    is_equation = estimator is None or isinstance(estimator, EquationRegressor)
+    return (fit_equation if is_equation else fit_automatic)(job.with_complete_rows(), estimator)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Any candidate, given the scores of partial least squares in place of the inputs."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,9 @@ class OnScores(Candidate):
 
     @classmethod
     def of(cls, candidate: Candidate, name: str, projections: dict[str, Projection]) -> "OnScores":
-        same = {f.name: getattr(candidate, f.name) for f in fields(Candidate)}
         # What was tuned for one fold's scores says little of another's.
         own: dict[str, Any] = {"name": name, "tuned": None, "known_form": False}
-        return cls(**same | own, projections=projections)
+        return cls(**candidate.traits | own, projections=projections)
 
     def _fit(self, estimator: Any, table: CodedTable, rows: Array | slice) -> Fitted:
         own = table[rows]

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 ROUND = 10  # trees between two looks at the held-out error
-PATIENCE = 4  # rounds without a gain
+PATIENCE = 3  # rounds without a gain
 GAIN = 0.001  # a smaller fall of the held-out loss is none
 #: More trees are kept while the held-out loss stays within this share of its least. Few rows place
 #: that least badly, and in a blend too many trees do less harm than too few.

@@ -5,11 +5,29 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from shallownet.app.playground import diagram
 from shallownet.app.playground.lessons import LESSONS
 from tests.app.conftest import running
 from tests.browsers import browser  # noqa: F401
+from tests.playground.pointing import PLACE
 
 pytestmark = pytest.mark.xdist_group("playground")
+LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 375, "height": 667}
+
+# Whether the element's middle, top and bottom are on the screen, with nothing over them.
+IN_VIEW = """element => {
+  const {left, right, top, bottom} = element.getBoundingClientRect();
+  return [top + 3, (top + bottom) / 2, bottom - 3].every(
+    y => element.contains(document.elementFromPoint((left + right) / 2, y)));
+}"""
+# The labels of a picture that overlap. A line's box is taller than its letters.
+COLLISIONS = """(view, picture) => {
+  view.innerHTML = picture;
+  const labels = [...view.querySelectorAll("text")].map(e => [e.textContent, e.getBBox()]);
+  const meet = (a, b) => Math.abs(a.y - b.y) < 11 && a.x < b.x + b.width && b.x < a.x + a.width;
+  return labels.flatMap(([one, a], i) =>
+    labels.slice(0, i).filter(([, b]) => meet(a, b)).map(([other]) => [one, other]));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +35,7 @@ def tab(browser, tmp_path_factory):  # noqa: F811
     """One for all the tests, so that the scripts are loaded once."""
     with running(tmp_path_factory.mktemp("playground"), "--port", "0") as server:
         address, token = server.link.split("/?")
-        page = browser.new_page(base_url=address, viewport={"width": 1366, "height": 900})
+        page = browser.new_page(base_url=address, viewport=LAPTOP)
         page.goto(f"/playground?{token}")
         yield page
         page.close()
@@ -40,6 +58,7 @@ def visit(tab):
     tab.on("console", note)
     tab.on("pageerror", note)
     yield go
+    tab.set_viewport_size(LAPTOP)
     tab.remove_listener("console", note)
     tab.remove_listener("pageerror", note)
     assert trouble == []
@@ -70,7 +89,7 @@ def test_three_moves_an_edit_a_reload_and_python(visit, capsys):
     expect(first).to_have_value("2")
 
     press(page, "Step")
-    expect(page.locator(".moves")).to_contain_text("y(h1) = φ(2.213) = 0.9014")
+    expect(page.locator(".moves")).to_contain_text("y(h1) = 1/(1 + exp(−2.213)) = 0.9014")
     press(page, "Python")
     with page.expect_download() as download:
         press(page, "Download")
@@ -82,7 +101,7 @@ def test_play_pause_rewind_rerun_and_sliders(visit):
     page = visit("perceptron?size=4")
     status, weight = page.locator(".status"), page.get_by_label("w1")
     press(page, "Play")
-    expect(status).to_contain_text("ended")
+    expect(status).to_contain_text("Converged")
     end, learned = status.inner_text(), float(weight.input_value())
     press(page, "Rewind")
     expect(weight).to_have_value("0")
@@ -102,10 +121,17 @@ def test_play_pause_rewind_rerun_and_sliders(visit):
 
 def test_points_by_pointer_and_by_table(visit, opened):
     page, window = visit("xor"), opened("xor").window
-    box = page.locator(".has-points .plot").bounding_box()
 
     def at(*point):
-        return window.shares(point) * [box["width"], box["height"]] + [box["x"], box["y"]]
+        return page.evaluate(PLACE, window.pixels(point).tolist())
+
+    page.locator("h1").hover()
+    page.mouse.down()
+    page.locator(".question").hover()
+    assert page.evaluate("getSelection().toString()")
+    page.mouse.move(*at(0, -0.5), steps=3)
+    page.mouse.up()
+    page.locator(".status").click()
 
     page.mouse.move(*at(1, 1))
     page.mouse.down()
@@ -113,6 +139,9 @@ def test_points_by_pointer_and_by_table(visit, opened):
     page.mouse.up()
     page.mouse.click(*at(-0.5, 0.5))
     expect(page).to_have_url(re.compile(r"_0.5_0.25_-1_-0.5_0.5_1$"))
+    for link in r"_0.5_0.25_-1$", r"/xor$":
+        press(page, "Undo")
+        expect(page).to_have_url(re.compile(link))
 
     press(page, "Table of points")
     cells = page.get_by_role("textbox", name="Points")
@@ -134,8 +163,64 @@ def test_a_bad_link_says_why_and_another_apps_link_opens(tab):
     expect(tab.locator(".status")).to_contain_text("diverged")
 
 
-def test_the_double_moon_fits_a_phone(visit, tab):
-    tab.set_viewport_size({"width": 375, "height": 700})
-    expect(visit("moons?step=30&focus=3", "Step 30").locator(".plot")).to_have_count(6)
-    assert tab.evaluate("document.documentElement.scrollWidth") <= 375
-    tab.set_viewport_size({"width": 1366, "height": 900})
+def test_typing_during_play_is_kept(visit):
+    page = visit("xor")
+    status, weight = page.locator(".status"), page.get_by_label("x1→h1")
+    rate = page.get_by_role("textbox", name="Learning rate")
+    press(page, "Play")
+    expect(status).to_contain_text(re.compile(r"Step \d\d"))
+    rate.click(click_count=3)
+    page.keyboard.type("0,0007", delay=120)
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile(r"eta=0.0007&"))
+    weight.click(click_count=3)
+    page.keyboard.type("1.25", delay=120)
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile(r"w.network=1.25_"))
+
+    rate.fill("fast")
+    rate.press("Enter")
+    expect(page.get_by_role("alert").first).to_contain_text("Learning rate η must be a number")
+    expect(rate).to_have_value("0.0007")
+    press(page, "Reset")
+    expect(rate).to_have_value("0.1")
+    press(page, "Undo")
+    expect(weight).to_have_value("1.25")
+    expect(page.get_by_role("slider", name="Learning rate")).to_have_attribute("aria-valuenow", "0")
+
+
+def test_backpropagation_fits_a_laptop_and_a_projector(visit):
+    page = visit("backprop?step=1")
+    network, update = page.locator(".plot").first, page.locator(".moves .latest")
+    for part in network, *page.locator(".moves section").all():
+        assert part.evaluate(IN_VIEW)
+    usual = update.locator("li").first.bounding_box()["height"]
+
+    press(page, "Projector")
+    visit("backprop?step=2")
+    assert network.evaluate(IN_VIEW) and update.evaluate(IN_VIEW)
+    assert update.locator("li").first.bounding_box()["height"] > 1.25 * usual
+    press(page, "Normal size")
+    expect(page.locator(".moves section").first).to_be_visible()
+
+
+@pytest.mark.parametrize("key", ["lms", "moons"])
+def test_each_slider_is_in_view_with_the_picture_on_a_phone(visit, tab, key):
+    tab.set_viewport_size(PHONE)
+    visit(f"{key}?step=30", "Step 30")
+    assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    sliders = tab.locator(".slider").all()
+    assert len(sliders) >= 5
+    for slider in sliders:
+        slider.evaluate("element => element.scrollIntoView({block: 'center'})")
+        for part in slider, tab.locator(".plot").first, tab.locator(".move"):
+            assert part.evaluate(IN_VIEW)
+
+
+def test_no_labels_collide_in_a_network_of_any_shape(visit, opened):
+    view = visit("backprop").locator(".view").first
+    shapes = [f"layers={layers}&hidden={units}" for layers in (1, 2, 3) for units in range(1, 9)]
+    links = [f"backprop?{shape}&step={step}" for shape in shapes for step in (0, 2)]
+    links += [f"rbf?centers={centers}&step=100" for centers in range(2, 11)]
+    found = {link: view.evaluate(COLLISIONS, diagram.network(opened(link))) for link in links}
+    assert {link: pairs for link, pairs in found.items() if pairs} == {}

@@ -2,15 +2,19 @@
 
 import math
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.path import Path
 from sklearn.linear_model import Ridge
 
 from shallownet import logic
 from shallownet.app.playground import diagram, theory
+from shallownet.app.playground.activations import ACTIVATIONS
 from shallownet.app.playground.learners import flat
 from shallownet.app.playground.lessons import LESSONS
+from shallownet.app.playground.responses import responses
 
 
 @pytest.fixture
@@ -24,6 +28,11 @@ def wrong(session):
 
 def cost(session):
     return session.learner.cost(session.step)
+
+
+def calculated(text, **values):
+    symbols = str.maketrans({"−": "-", "×": "*", "[": "(", "]": ")", "²": "**2", "√": "sqrt"})
+    return eval(text.translate(symbols).replace(", else", " else"), vars(math) | values)
 
 
 def test_one_bias_turns_or_into_and(answers, opened):
@@ -131,13 +140,76 @@ def test_only_the_networks_part_interlocked_moons(answers):
         "xor?batch=1&momentum=0.5&activation=relu&step=3",
         "rbf?kmeans=0&solver=LMS&step=4",
         "rbf?kmeans=0",
+        "backprop?activation=identity&output=tanh",
     ],
 )
 def test_each_equation_holds_on_a_calculator(opened, link):
     lines = [line for move in opened(link).coming for line in move.lines]
-    sums = [found for line in lines if (found := re.search(r"[=:] ([^=xφ½]+) = (\S+)$", line))]
-    symbols = str.maketrans({"−": "-", "×": "*", "[": "(", "]": ")", "²": "**2", "√": "sqrt"})
+    sums = [
+        found
+        for line in lines
+        if (found := re.search(r"[=:] ((?:exp|max|[^=xφ½])+) = (\S+)$", line))
+    ]
     assert sums
     for found in sums:
-        left, right = (eval(each.translate(symbols), vars(math)) for each in found.groups())
+        left, right = map(calculated, found.groups())
         assert left == pytest.approx(right, rel=3e-3, abs=1e-3), found.string
+
+
+@pytest.mark.parametrize("output", ["auto", *ACTIVATIONS])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_the_phi_written_for_each_unit_gives_its_output_and_its_slope(opened, activation, output):
+    session = opened(f"backprop?activation={activation}&output={output}")
+    forward, backward, _ = session.coming
+    phis = re.findall(r"φ\(v\) = (.*)", forward.rule)
+    slopes = re.findall(r"φ′ = (.*)", backward.rule)
+    shown = dict(
+        re.findall(
+            r"(\S+\)) = (?:.* = )?([^ ,\n]+)(?:,.*)?$",
+            "\n".join(forward.lines + backward.lines),
+            re.M,
+        )
+    )
+    for unit, which in ("h1", 0), ("h2", 0), ("o1", -1):
+        v, y, slope = (calculated(shown[f"{symbol}({unit})"]) for symbol in ("v", "y", "φ′"))
+        rise = calculated(phis[which], v=v + 1e-6) - calculated(phis[which], v=v - 1e-6)
+        assert calculated(phis[which], v=v) == pytest.approx(y, abs=1e-3)
+        assert calculated(slopes[which], y=y) == pytest.approx(slope, abs=1e-3)
+        assert rise / 2e-6 == pytest.approx(slope, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("link", "ending"),
+    [
+        ("gates?gate=OR&step=4", "Every row is right."),
+        ("gates?step=4", "2 of 4 rows wrong."),
+        ("perceptron?step=8000", "Converged: no point is wrong."),
+        ("perceptron?points=0_0_1_1_1_1_0_1_-1_1_0_-1&step=8000", r"Gave up with \d of 4 wrong."),
+        ("lms?step=3", "epoch 3"),
+        ("lms?step=200", "Converged: E is within 1% of the least possible."),
+        ("lms?eta=1e-7&step=8000", r"Gave up at E = \S+, where \S+ is possible."),
+        ("lms?eta=0.088&step=8000", r"It diverged: E has grown to \S+"),
+        ("xor?batch=1&eta=0.2&step=500", "Converged: every output is within 0.1 of its target."),
+        ("xor?batch=1&activation=identity&step=8000", "Gave up at E = 0.5, where it is stuck."),
+        ("backprop?batch=1&eta=0.3&step=8000", "still falling."),
+        ("rbf?step=100", "Solved by least squares."),
+        ("rbf?solver=LMS&step=1", "Step 1"),
+    ],
+)
+def test_a_run_says_how_it_came_out(opened, link, ending):
+    assert re.search(f"{ending}$", opened(link).status())
+
+
+def test_a_tile_is_colored_where_its_unit_responds(opened):
+    """h1 follows x1, and h2 opposes x2."""
+    session = opened("xor?w.network=3_0_0_0_-3_0_1_1_0")
+    tiles = ElementTree.fromstring(f"<div>{responses(session)}</div>").findall("svg/svg")
+    corners = session.window.pixels([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+
+    def colored(tile, style):
+        coat = tile.find(f"path[@class='shade {style} strong']").get("d")
+        outline = np.array(re.findall(r"([\d.]+),([\d.]+)", coat), float)
+        return Path(outline).contains_points(corners).tolist()
+
+    assert [colored(tile, "plus") for tile in tiles] == [[1, 1, 0, 0], [0, 1, 0, 1]]
+    assert [colored(tile, "minus") for tile in tiles] == [[0, 0, 1, 1], [1, 0, 1, 0]]

@@ -81,9 +81,9 @@ class Window:
         pairs = zip((self.low + shares * size).tolist(), size, strict=True)
         return [round(value, 2 - math.floor(math.log10(span))) for value, span in pairs]
 
-    def grid(self) -> Array:
+    def grid(self, cells: int = _GRID) -> Array:
         """(cells², 2) points, row by row."""
-        return np.stack(np.meshgrid(*np.linspace(self.low, self.high, _GRID).T), -1).reshape(-1, 2)
+        return np.stack(np.meshgrid(*np.linspace(self.low, self.high, cells).T), -1).reshape(-1, 2)
 
     def xs(self) -> Array:
         """(n, 1) inputs along which to draw a curve."""
@@ -124,8 +124,9 @@ class Canvas:
         self.parts += [tag("path", "line ink bold", d=shape, transform=turn), text(x, y, label)]
 
     def _field(self, values: Array) -> Any:
-        x, y = np.linspace(self.window.low, self.window.high, _GRID).T
-        field = np.nan_to_num(values).clip(-1e100, 1e100).reshape(_GRID, _GRID)
+        cells = math.isqrt(len(values))
+        x, y = np.linspace(self.window.low, self.window.high, cells).T
+        field = np.nan_to_num(values).clip(-1e100, 1e100).reshape(cells, cells)
         return contour_generator(x, y, field, line_type="Separate", fill_type="OuterOffset")
 
     def contours(self, values: Array, levels: Any, style: str) -> None:
@@ -140,6 +141,19 @@ class Canvas:
             areas = zip(*field.filled(level, np.inf), strict=True)
             rings = (ring for area, ends in areas for ring in np.split(area, ends[1:-1]))
             self.parts.append(tag("path", f"shade {style}", d="".join(map(self._path, rings))))
+
+    def label(self, point: Array, words: str) -> None:
+        x, y = self.window.pixels(point)
+        self.parts.append(text(x, y - 14, words, "halo small"))
+
+    def tile(self, left: float, top: float, side: float) -> str:
+        """The area between the axes alone, as a square within another picture."""
+        area = {"x": left, "y": top, "width": side, "height": side}
+        view = " ".join(map(str, [*_CORNER, *_INSIDE]))
+        inside = tag(
+            "svg", "tile", "".join(self.parts), viewBox=view, preserveAspectRatio="none", **area
+        )
+        return inside + tag("rect", "line faint", **area)
 
     def html(self, *caption: str) -> str:
         (left, top), (width, height), (x_label, y_label) = _CORNER, _INSIDE, self.labels

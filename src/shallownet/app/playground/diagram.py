@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from shallownet.app.playground.canvas import SIZE, key, picture, tag, text
-from shallownet.app.playground.learners import RBF, flat
+from shallownet.app.playground.learners import RBF, NetworkLearner, flat
 from shallownet.app.playground.moves import as_network, number
 from shallownet.app.playground.session import Session
 from shallownet.arrays import Array
@@ -15,6 +15,8 @@ from shallownet.textbook import Layer
 _LABELLED_LINKS = 6  # in a layer
 _LABELLED_LAYERS = 2
 _ROOMY = 2  # units in a layer that leave room for their names and biases
+_NOTED = 5  # units in a layer that leave room for one note each
+_HEIGHT = SIZE[1] - 16  # of the layers, above the names of their functions
 
 
 def _link(start: Any, end: Any, weight: float, name: str) -> str:
@@ -44,15 +46,46 @@ def _links(session: Session, places: list[Array], changes: dict[int, Layer]) -> 
     return lines + labels
 
 
-def _unit(place: Array, inside: str, notes: list[tuple[str, str]], roomy: bool) -> list[str]:
-    """Notes go on the side away from the links. A crowded layer has room for one."""
+def _unit(place: Array, inside: str, notes: list[tuple[str, str]], among: int) -> list[str]:
+    """One of so many in its layer. Notes go on the side away from the links, or in its tip."""
     x, y = place
-    parts = [tag("circle", "unit", cx=x, cy=y, r=22 if roomy else 15), text(x, y, inside, "small")]
-    if not roomy:
-        return parts + [text(x, y + 21, words, f"halo small {ink}") for words, ink in notes]
-    top = y + 32 if y >= SIZE[1] / 2 else y - 18 - 14 * len(notes)
+    radius = 22.0 if among <= _ROOMY else min(17.0, _HEIGHT / among / 2 - 1)
+    tip = tag("title", "", ", ".join(words for words, _ in notes))
+    parts = [tag("circle", "unit", tip, cx=x, cy=y, r=radius), text(x, y, inside, "small")]
+    if among > _NOTED:
+        return parts
+    if among > _ROOMY:
+        return parts + [text(x, y + 24, words, f"halo small {ink}") for words, ink in notes if ink]
+    top = y + 32 if y >= _HEIGHT / 2 else y - 18 - 14 * len(notes)
     lines = enumerate(notes)
     return parts + [text(x, top + 14 * k, words, f"halo small {ink}") for k, (words, ink) in lines]
+
+
+def _rings(places: list[Array], deltas: dict[int, Array]) -> list[str]:
+    """Where no δ can be written, a ring's width shows its size beside the largest."""
+    sizes = {layer: np.nan_to_num(abs(delta[0])) for layer, delta in deltas.items()}
+    largest = max(size.max() for size in sizes.values()) or 1.0
+    return [
+        tag("circle", "line accent", cx=x, cy=y, r=17, style=f"stroke-width:{4 * share:.2f}")
+        for layer, size in sizes.items()
+        if len(size) > _NOTED
+        for (x, y), share in zip(places[layer], size / largest, strict=True)
+    ]
+
+
+def _narrow(value: Any, digits: int) -> str:
+    """An exponent takes less room than three zeros."""
+    if 0 < abs(value) < 0.001:
+        return f"{value:.{digits - 1}e}".replace("e-0", "e-").replace("-", "−")
+    return number(value, digits)
+
+
+def _short(value: Any, roomy: bool) -> str:
+    """An output, in as many digits as its unit holds."""
+    if abs(value) >= 1000:
+        return number(value, 1).replace("e+0", "e").replace("e+", "e")
+    digits = 3 if roomy or abs(value) >= 100 else 2
+    return number(value.round(digits), digits)
 
 
 def network(session: Session) -> str:
@@ -65,27 +98,36 @@ def network(session: Session) -> str:
         deltas = dict(enumerate(net.delta, first + 1)) if made > 1 else {}
         changes = dict(enumerate(net.change, first)) if made > 2 else {}
     places = [
-        np.column_stack([np.full(k, x), (np.arange(k) + 0.5) / k * SIZE[1]])
+        np.column_stack([np.full(k, x), (np.arange(k) + 0.5) / k * _HEIGHT])
         for x, k in zip(np.linspace(24, SIZE[0] - 40, len(names)), map(len, names), strict=True)
     ]
     parts = _links(session, places, changes)
     for layer, units in enumerate(names):
         roomy = len(units) <= _ROOMY
+        digits = 3 if roomy and len(weights) <= _LABELLED_LAYERS else 2
         for j, name in enumerate(units):
-            notes = [(name, "")] if values and roomy else []
-            if layer and roomy:
+            notes = [(name, "")] if values else []
+            if layer:
                 symbol = "σ" if isinstance(learner, RBF) and layer == 1 else "b"
-                notes.append((f"{symbol} {number(weights[layer - 1].b[j], 3)}", ""))
+                notes.append((f"{symbol} {number(weights[layer - 1].b[j], digits)}", ""))
             if layer in deltas:
                 symbol = "δ" if learner.rule == "backprop" else "e"
-                notes.append((f"{symbol} {number(deltas[layer][0, j], 2 + roomy)}", "accent"))
-            inside = number(values[layer][j].round(2 + roomy), 3) if values else name
-            parts += _unit(places[layer][j], inside, notes, roomy)
-    legend = [key("plus", "w > 0"), key("minus", "w < 0")] + [key("dot green", "Δw")] * bool(
-        changes
-    )
-    legend += ["Each unit holds its output."] * bool(values)
-    legend += ["The links into φ hold its center."] * isinstance(learner, RBF)
+                notes.append((f"{symbol} {_narrow(deltas[layer][0, j], digits)}", "accent"))
+            inside = _short(values[layer][j], roomy) if values else name
+            parts += _unit(places[layer][j], inside, notes, len(units))
+    if isinstance(learner, NetworkLearner):
+        for layer, function in enumerate(learner.functions(), 1):
+            parts.append(text(places[layer][0, 0], _HEIGHT + 8, function, "tick"))
+    legend = [key("plus", "w > 0"), key("minus", "w < 0")]
+    if changes and len(weights) <= _LABELLED_LAYERS:
+        legend.append(key("dot green", "Δw"))
+    if deltas and (rings := _rings(places, deltas)):
+        parts += rings
+        legend.append(key("accent", "|δ|"))
+    if values:
+        legend.append("Each unit holds its output.")
+    if isinstance(learner, RBF):
+        legend.append("The links into φ hold its center.")
     return picture(parts, "The network's units and weights", *legend)
 
 
@@ -111,13 +153,13 @@ def neuron(session: Session) -> str:
             text(52, y + side * 24, f"w{i + 1} = {number(w[i], 3)}"),
         ]
     parts += [
-        tag("circle", "unit", cx=176, cy=160, r=42),
-        text(176, 151, f"v = {number(step.v, 3)}" if step else "v = Σw·x + b"),
-        text(176, 170, f"b = {number(b, 3)}"),
+        tag("circle", "unit", cx=176, cy=160, r=46),
+        text(176, 151, f"v = {number(step.v, 3)}" if step else "v = Σw·x + b", "small"),
+        text(176, 170, f"b = {number(b, 3)}", "small"),
         text(272, 144, f"y = {number(step.y)}" if step else "y = ±1"),
         text(52, 40, "synapse", "tick"),
         text(152, 92, "dendrite", "tick"),
-        text(184, 216, "cell body", "tick"),
+        text(184, 220, "cell body", "tick"),
         text(272, 178, "axon", "tick"),
     ]
     caption = "A synapse excites (w &gt; 0) or inhibits. The cell fires when Σw·x reaches −b."

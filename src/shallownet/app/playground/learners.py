@@ -14,6 +14,7 @@ from numpy.polynomial.polynomial import polyval
 
 import shallownet as sn
 from shallownet import textbook
+from shallownet.app.playground.activations import ACTIVATIONS
 from shallownet.app.playground.points import Settings
 from shallownet.arrays import Array
 from shallownet.errors import InputError
@@ -41,7 +42,7 @@ class Learner(ABC):
     key: ClassVar[str]
     title: ClassVar[str]
     rule: ClassVar[str]  # its name in `textbook`
-    threshold = 0.0  # the output that parts the classes
+    levels = (-1.0, 1.0)  # the targets of the two classes, or the least and the greatest
 
     def __init__(self, settings: Settings, points: Array, weights: Any = None) -> None:
         self.settings, self.X, self.d = settings, points[:, :-1].copy(), points[:, -1].copy()
@@ -51,7 +52,7 @@ class Learner(ABC):
         self.steps: list[Any] = []
         self.ended = False
         self._source = self._run()
-        self._errors: dict[int, float] = {}
+        self._costs: dict[int, float] = {}
 
     @abstractmethod
     def first_weights(self, rng: np.random.Generator) -> list[Layer]: ...
@@ -80,8 +81,14 @@ class Learner(ABC):
         }
 
     @property
-    def targets(self) -> Array:
-        return (self.d + 1) / 2 if self.threshold else self.d
+    def threshold(self) -> float:
+        """The output that parts the classes."""
+        return sum(self.levels) / 2
+
+    @property
+    def upper(self) -> Array:
+        """Whether each point is of the upper class."""
+        return self.d > self.threshold
 
     @property
     def epoch(self) -> int:
@@ -100,18 +107,22 @@ class Learner(ABC):
         return self.after(self.steps[n - 1]) if n else self.start
 
     def wrong(self, n: int) -> Array:
-        return np.asarray((self.output(self.weights(n), self.X) >= self.threshold) != (self.d > 0))
+        return np.asarray((self.output(self.weights(n), self.X) >= self.threshold) != self.upper)
+
+    def errors(self, n: int) -> Array:
+        """e = d − y of each row, after n steps."""
+        return self.d - self.output(self.weights(n), self.X)
 
     def cost(self, n: int) -> float:
         """E = ½Σe² over all rows, after n steps."""
-        if n not in self._errors:
-            e = self.targets - self.output(self.weights(n), self.X)
-            self._errors[n] = float(e @ e / 2)
-        return self._errors[n]
+        if n not in self._costs:
+            e = self.errors(n)
+            self._costs[n] = float(e @ e / 2)
+        return self._costs[n]
 
     def _run(self) -> Iterator[Any]:
         rule: Callable[..., Iterator[Any]] = getattr(textbook, self.rule)
-        return rule(self.X, self.targets, **self.arguments())
+        return rule(self.X, self.d, **self.arguments())
 
     def _epochs(self) -> int:
         rows = MAX_ROWS_IN_BATCHES if self.settings["batch"] else MAX_STEPS
@@ -167,18 +178,27 @@ class Gate(PerceptronLearner):
 
 
 class NetworkLearner(Learner):
-    """With tanh the classes are ±1. Otherwise the output is logistic, and they are 0 and 1."""
+    """Classes become the targets that suit the output unit. Typed targets stay as they are."""
 
     key, title, rule = "network", "Backpropagation", "backprop"
 
     def __init__(self, settings: Settings, points: Array, weights: Any = None) -> None:
-        tanh = settings["activation"] == "tanh"
-        self.threshold = 0.0 if tanh else 0.5
-        self.units = {
-            "activation": settings["activation"],
-            "output": "tanh" if tanh else "logistic",
-        }
+        activation, output = settings["activation"], settings["output"]
+        if output == "auto":
+            output = "tanh" if activation == "tanh" else "logistic"
+        self.units = {"activation": activation, "output": output}
+        self.levels = ACTIVATIONS[output].classes
+        d = points[:, -1]
+        if not settings["typed"]:
+            low, high = self.levels
+            points = np.column_stack([points[:, :-1], np.where(d > 0, high, low)])
+        elif np.ptp(d):
+            self.levels = d.min(), d.max()
         super().__init__(settings, points, weights)
+
+    def functions(self) -> list[str]:
+        """The name of each layer's φ."""
+        return [self.units["activation"]] * self.settings["layers"] + [self.units["output"]]
 
     def first_weights(self, rng: np.random.Generator) -> list[Layer]:
         return [

@@ -6,12 +6,14 @@ from urllib.parse import urlsplit
 
 from shallownet.app.playground import diagram, learners, points, theory, views
 from shallownet.app.playground import settings as s
+from shallownet.app.playground.responses import responses
 from shallownet.app.playground.state import ROOT, Lesson, State, View
 from shallownet.errors import InputError, did_you_mean
 
 _PLANE = View("The inputs' plane", views.plane, has_points=True)
 _CURVE = View("The fit", views.curve, has_points=True)
 _NETWORK = View("The network", diagram.network)
+_RESPONSES = View("What each hidden unit responds to", responses)
 _LEARNING = View("The learning curve", views.learning_curve)
 _RIVALS = (learners.PerceptronLearner, learners.LMSLearner, learners.NetworkLearner, learners.RBF)
 
@@ -85,7 +87,7 @@ _LMS = Lesson(
     points=points.line,
     learners=(learners.LMSLearner,),
     settings=(s.ETA.at(0.02), s.MOMENTUM, s.BATCH.at(True), s.OFFSET, s.NOISE, s.SIZE.at(12)),
-    views=(_CURVE, View("The error surface", theory.surface), _LEARNING, _NETWORK),
+    views=(View("The error surface", theory.surface), _CURVE, _LEARNING, _NETWORK),
     classes=False,
     weights=(-1.5, 1.5),
     code=theory.curvature_code,
@@ -108,8 +110,15 @@ _XOR = Lesson(
     },
     points=points.xor,
     learners=(learners.NetworkLearner,),
-    settings=(s.ETA, s.MOMENTUM, s.ACTIVATION, s.BATCH, s.SEED.at(2)),
-    views=(_PLANE, View("The hidden layer's space", views.hidden_space), _LEARNING, _NETWORK),
+    settings=(s.ETA, s.MOMENTUM, s.ACTIVATION, s.OUTPUT, s.BATCH, s.SEED.at(2)),
+    views=(
+        _PLANE,
+        View("The hidden layer's space", views.hidden_space),
+        _RESPONSES,
+        _LEARNING,
+        _NETWORK,
+    ),
+    any_targets=True,
     speed=50,
 )
 
@@ -122,8 +131,8 @@ _BACKPROP = Lesson(
     "are, and why is the δ of h2 negative?",
     answer="The two weights from x2 stay: they carried 0, so they had no part in the error. The "
     "output is too low and h2 reaches it through the weight −0.7, so h2 must fall. The hidden δs "
-    "are also smaller than the output's, since each layer multiplies by φ′, which is at most ¼. "
-    "With more layers they fade further.",
+    "are also smaller than the output's, since each layer multiplies by the logistic φ′, "
+    "which is at most ¼. With more layers they fade further.",
     shown={
         "The first update": "step=1",
         "δ fading through three layers": "layers=3&move=2",
@@ -132,10 +141,11 @@ _BACKPROP = Lesson(
     points=points.xor_of_bits,
     learners=(learners.NetworkLearner,),
     settings=(
-        *(s.ETA.at(1.0), s.MOMENTUM, s.ACTIVATION.at("logistic"), s.BATCH),
+        *(s.ETA.at(1.0), s.MOMENTUM, s.ACTIVATION.at("logistic"), s.OUTPUT, s.BATCH),
         *(s.HIDDEN, s.LAYERS, s.SEED),
     ),
-    views=(_NETWORK, _PLANE, _LEARNING),
+    views=(_NETWORK, _PLANE, _RESPONSES, _LEARNING),
+    any_targets=True,
     weights=(0.8, 0.5, 0.2, -0.4, -0.9, 0.1, 0.6, -0.7, 0.1),
     speed=250,
 )
@@ -213,8 +223,9 @@ _MOONS = Lesson(
         *(s.ETA, s.HIDDEN.at(6), s.CENTERS.at(10), s.SEED),
     ),
     views=(
-        *(View(each.title, partial(views.plane, index=i), True) for i, each in enumerate(_RIVALS)),
+        *(View(each.title, partial(views.rival, index=i), True) for i, each in enumerate(_RIVALS)),
         _LEARNING,
+        _RESPONSES,
         _NETWORK,
     ),
     speed=250,

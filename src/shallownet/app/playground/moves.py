@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shallownet.app.playground.activations import ACTIVATIONS
 from shallownet.app.playground.learners import (
     RBF,
     Gate,
     Learner,
     LeastSquaresStep,
+    NetworkLearner,
     PerceptronLearner,
     one_unit,
 )
@@ -77,15 +79,32 @@ def moves(learner: Learner, n: int) -> list[Move]:
     forward = _forward(learner, step, net)
     if isinstance(learner, Gate):
         return [forward, _compare(net)]
-    back = _backward(learner, net) if isinstance(step, NetworkStep) else _compare(net)
+    back = _backward(learner, net) if isinstance(learner, NetworkLearner) else _compare(net)
     return [forward, back, _update(learner, net, n)]
+
+
+def _definitions(learner: NetworkLearner, slope: bool) -> str:
+    """φ or φ′ in symbols: one line, or one for the hidden units and one for the output."""
+    hidden, output = (
+        f"φ′ = {ACTIVATIONS[name].slope.format(y='y')}"
+        if slope
+        else f"φ(v) = {ACTIVATIONS[name].phi.format(v='v', minus_v='−v')}"
+        for name in learner.functions()[-2:]
+    )
+    return hidden if hidden == output else f"hidden {hidden}\noutput {output}"
+
+
+def _worked(name: str, expression: str, value: Any) -> str:
+    if expression == number(value):
+        return f"{name} = {expression}"
+    return f"{name} = {expression} = {number(value)}"
 
 
 def _forward(learner: Learner, step: Any, net: NetworkStep) -> Move:
     row = step.row or 0
     lines = [f"Point {row + 1} of {len(learner.X)}: x = {_vector(learner.X[row])}"]
-    if isinstance(step, NetworkStep):
-        rule = "v = Σw·x + b,  y = φ(v)"
+    if isinstance(learner, NetworkLearner):
+        rule = f"v = Σw·x + b,  y = φ(v)\n{_definitions(learner, slope=False)}"
     elif isinstance(learner, PerceptronLearner):
         rule = "v = Σw·x + b,  y = +1 if v ≥ 0, else −1"
     elif isinstance(learner, RBF):
@@ -100,8 +119,10 @@ def _forward(learner: Learner, step: Any, net: NetworkStep) -> Move:
         for j, unit in enumerate(names[layer]):
             v, y = number(net.v[layer][0, j]), number(net.y[layer][0, j])
             total = f"{_dot(w[:, j], inputs[layer][0])} + {_term(b[j])} = {v}"
-            if isinstance(step, NetworkStep):
-                lines += [f"v({unit}) = {total}", f"y({unit}) = φ({v}) = {y}"]
+            if isinstance(learner, NetworkLearner):
+                written = ACTIVATIONS[learner.functions()[layer]].phi
+                phi = written.format(v=v, minus_v=number(-net.v[layer][0, j]))
+                lines += [f"v({unit}) = {total}", _worked(f"y({unit})", phi, net.y[layer][0, j])]
             else:
                 lines += [f"v = {total}", f"y = {y}"] if "v" in rule else [f"y = {total}"]
     return Move("Forward", rule, lines)
@@ -114,17 +135,26 @@ def _compare(net: NetworkStep) -> Move:
     return Move("Compare", "e = d − y", lines)
 
 
-def _backward(learner: Learner, net: NetworkStep) -> Move:
+def _slope(unit: str, function: str, y: Any, slope: Any) -> str:
+    if function == "relu":
+        return f"φ′({unit}) = {number(slope)}, as y is {number(y)}"
+    return _worked(f"φ′({unit})", ACTIVATIONS[function].slope.format(y=_term(y)), slope)
+
+
+def _backward(learner: NetworkLearner, net: NetworkStep) -> Move:
     error, *batch = _compare(net).lines
     lines, names = [error], learner.names()[1:]
     for layer in reversed(range(len(names))):
+        function = learner.functions()[layer]
         for j, unit in enumerate(names[layer]):
+            lines.append(_slope(unit, function, net.y[layer][0, j], net.slope[layer][0, j]))
             blame = _term(net.e[0, 0])
             if layer + 1 < len(names):
                 blame = f"[{_dot(net.weights[layer + 1].w[j], net.delta[layer + 1][0])}]"
             slope, delta = _term(net.slope[layer][0, j]), number(net.delta[layer][0, j])
             lines.append(f"δ({unit}) = {blame}×{slope} = {delta}")
-    return Move("Back-propagate", "δ = e·φ′,  or if hidden [Σw·δ]·φ′", lines + batch)
+    rule = f"δ = e·φ′,  or if hidden [Σw·δ]·φ′\n{_definitions(learner, slope=True)}"
+    return Move("Back-propagate", rule, lines + batch)
 
 
 def _update(learner: Learner, net: NetworkStep, n: int) -> Move:
@@ -146,9 +176,9 @@ def _update(learner: Learner, net: NetworkStep, n: int) -> Move:
     if eta is None:
         return Move("Update", "new w = w + the Δw of least Σe²", lines)
     product = "δ·x" if learner.rule == "backprop" else "e·φ" if learner.rule == "rbf" else "e·x"
-    rule = f"new w = w + η·{'Σ' * (net.row is None)}{product}" + " + α·Δw(previous)" * bool(
-        momentum
-    )
+    rule = f"new w = w + η·Σ{product}" if net.row is None else f"new w = w + η·{product}"
+    if momentum:
+        rule += " + α·Δw(previous)"
     return Move("Update", rule, lines)
 
 

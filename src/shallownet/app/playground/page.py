@@ -15,29 +15,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from nicegui import ui
 
-from shallownet.app.playground import panels
-from shallownet.app.playground.points import MAX_POINTS, as_table
+from shallownet.app.playground import dialogs, panels
 from shallownet.app.playground.script import script
 from shallownet.app.playground.session import Session
 from shallownet.app.playground.settings import Setting
-from shallownet.app.playground.widgets import Control, box, button, dialog, introduction, markup
+from shallownet.app.playground.widgets import (
+    Control,
+    box,
+    boxes,
+    button,
+    introduction,
+    markup,
+    projector_buttons,
+)
 from shallownet.errors import ShallownetError, notices_to
 
 _FRAME_SECONDS = 1 / 30
 _LINK_SECONDS = 0.4  # between updates of the address, which browsers limit, and the sliders
 _SPEEDS = {each: f"{each:,} a second" for each in (1, 10, 50, 250, 1000)}
 
-# Updating an element would make Vue render the whole page again, which is most of a frame's time.
-_DRAW = """changed => {
-  for (const [id, html] of Object.entries(changed)) document.getElementById(id).innerHTML = html;
-  return new Promise(requestAnimationFrame);
-}"""
-_POINTER = """e => {
-  const box = e.currentTarget.querySelector("svg")?.getBoundingClientRect();
-  if (!box || e.button > 0 || e.type == "pointermove" && !e.buttons) return;
-  if (e.type == "pointerdown") e.currentTarget.setPointerCapture(e.pointerId);
-  emit((e.clientX - box.left) / box.width, (e.clientY - box.top) / box.height);
-}"""
+_POINTER = "e => playground.pointer(e, emit)"
 # A finger on a point drags it. Anywhere else it scrolls the page.
 _TOUCH = "e => e.target.closest('.point') && e.preventDefault()"
 
@@ -49,10 +46,7 @@ async def in_thread(work: Callable[[], Any]) -> Any:
 
 
 class Frame(NamedTuple):
-    pictures: list[str]
-    equations: str
-    weights: str
-    status: str
+    markups: dict[str, str]  # under the id of the element that shows each
     next_move: str
     step: int
     finished: bool
@@ -70,16 +64,16 @@ class LessonPage:
         self.drawing: asyncio.Task[None] | None = None
         self.latest: Frame | None = None  # until the address and the sliders have caught up
         self.controls: list[Control] = []
+        self.drawn: dict[str, Callable[[Session], str]] = {}  # what fills each element, by its id
 
-        introduction(self.lesson)
-        self._transport()
         with box("lesson"):
-            with box("card settings"):
+            introduction(self.lesson)
+            self._transport()
+            with box("side"):
                 self._settings()
-            with box("stage"):
-                self._stage()
-            with box("card weights"):
+                self._points()
                 self._weights()
+            self._stage()
         ui.timer(_FRAME_SECONDS, self._tick)
 
     def _transport(self) -> None:
@@ -94,60 +88,83 @@ class LessonPage:
                 button("Back", "chevron_left", partial(self._stop_at, session.back))
                 button("Rewind", "first_page", partial(self._stop_at, partial(session.go, 0)))
                 button("Rerun", "replay", self._rerun)
+                self.undo = button("Undo", "undo", partial(self._stop_at, session.undo))
                 self.timeline = ui.slider(min=0, max=1, value=0, on_change=self._scrub)
                 self.timeline.props('dense aria-label="Step"').classes("timeline")
-                self.status = markup("status")
+                self.drawn[markup("status").html_id] = Session.status
             self.problem = ui.label().classes("problem").props('role="alert"')
 
     def _settings(self) -> None:
         session, lesson = self.session, self.lesson
-        if len(lesson.learners) > 1:
-            ui.select(
+        with box("card settings"):
+            self.focus = ui.select(
                 dict(enumerate(each.title for each in lesson.learners)),
                 label="Learner in detail",
                 value=session.state.focus,
-                on_change=lambda e: self._act(partial(session.focus_on, e.value)),
+                on_change=lambda e: self._unless_syncing(partial(session.focus_on, e.value)),
             ).props("dense outlined")
-        for setting in lesson.settings:
-            self.controls.append(Control(setting, session.settings, partial(self._set, setting)))
-        self.speed = ui.select(_SPEEDS, label="Steps in play", value=lesson.speed)
-        self.speed.props("dense outlined")
-        with box("line"):
-            button("Copy link", "link", self._copy_link)
-            button("Python", "code", self._show_python)
-            button("Reset", "restart_alt", lambda: ui.navigate.to(lesson.path))
-
-    def _stage(self) -> None:
-        session, self.pictures = self.session, []
-        views = self.lesson.views
-        if any(view.has_points for view in views):
-            tools = {1: "Add ●", -1: "Add ■"} if self.lesson.classes else {1: "Add"}
+            self.focus.visible = len(lesson.learners) > 1
+            for setting in lesson.settings:
+                self._control(setting)
+            self.speed = ui.select(_SPEEDS, label="Steps in play", value=lesson.speed)
+            self.speed.props("dense outlined")
             with box("line"):
-                ui.label("Drag a point, or click to").classes("aside")
-                tool = ui.toggle(tools | {0: "Remove"}, value=1).props("dense unelevated no-caps")
-                button("Table of points", "table_rows", self._show_table)
-        with box(f"views of-{len(views)}"):
-            for view in views:
-                with box("card"):
-                    ui.html(view.title, tag="h2")
-                    self.pictures.append(picture := markup("view"))
-                if not view.has_points:
-                    continue
-                picture.classes("has-points").on("touchstart", js_handler=_TOUCH)
-                for event, action in {
-                    "pointerdown": session.press,
-                    "pointermove": session.drag,
-                    "pointerup": lambda x, y: session.release(x, y, tool.value),
-                }.items():
-                    picture.on(event, partial(self._point, action), js_handler=_POINTER)
-            self.equations = markup("moves")
+                button("Copy link", "link", self._copy_link)
+                button("Python", "code", self._show_python)
+                button("Reset", "restart_alt", partial(self._stop_at, session.reset))
+                projector_buttons()
+
+    def _control(self, setting: Setting) -> None:
+        session = self.session
+
+        def chosen(value: Any) -> Any:
+            return self._unless_syncing(partial(session.set, setting, value, bool(control.label)))
+
+        def typed(_: str, text: str) -> Any:
+            return self._type(lambda: session.set(setting, setting.parse(text, setting.label)))
+
+        control = Control(setting, session.settings, chosen, typed)
+        self.controls.append(control)
+        if control.label:
+            self.drawn[control.label.html_id] = partial(panels.typed_setting, setting=setting)
+
+    def _points(self) -> None:
+        if not any(view.has_points for view in self.lesson.views):
+            return
+        tools = {1: "Add ●", -1: "Add ■"} if self.lesson.classes else {1: "Add"}
+        with box("card"):
+            ui.label("Drag a point, or click to").classes("aside")
+            self.tool = ui.toggle(tools | {0: "Remove"}, value=1).props("dense unelevated no-caps")
+            button("Table of points", "table_rows", self._show_table).classes("alone")
 
     def _weights(self) -> None:
-        ui.html("Weights", tag="h2")
-        self.weights = markup("units")
-        self.weights.on("focusin", self._pause, [])
-        self.weights.on("change", self._edit, js_handler="e => emit(e.target.name, e.target.value)")
-        ui.label("Change one, and a new run starts from these.").classes("aside")
+        def typed(index: str, text: str) -> Any:
+            return self._type(partial(self.session.edit_weight, int(index), text))
+
+        with box("card weights"):
+            ui.html("Weights", tag="h2")
+            weights = boxes("units", typed).on("focusin", self._pause, [])
+            self.drawn[weights.html_id] = panels.weights
+            ui.label("Change one, and a new run starts from these.").classes("aside")
+
+    def _stage(self) -> None:
+        session = self.session
+        gestures = {
+            "pointerdown": session.press,
+            "pointermove": session.drag,
+            "pointerup": lambda x, y: session.release(x, y, self.tool.value),
+        }
+        with box("stage rivals" if len(self.lesson.learners) > 1 else "stage"):
+            for view in self.lesson.views:
+                with box("card"):
+                    ui.html(view.title, tag="h2")
+                    picture = markup("view")
+                self.drawn[picture.html_id] = view.draw
+                if view.has_points:
+                    picture.classes("has-points").on("touchstart", js_handler=_TOUCH)
+                    for event, action in gestures.items():
+                        picture.on(event, partial(self._point, action), js_handler=_POINTER)
+            self.drawn[markup("moves").html_id] = panels.equations
 
     # Actions
 
@@ -184,8 +201,8 @@ class LessonPage:
         await self._stop_at(partial(self.session.go, 0))
         self.playing, self.played = True, time.monotonic()
 
-    def _set(self, setting: Setting, value: Any) -> Any:
-        return None if self.syncing else self._act(partial(self.session.set, setting, value))
+    def _unless_syncing(self, action: Callable[[], None]) -> Any:
+        return None if self.syncing else self._act(action)
 
     def _scrub(self, event: Any) -> Any:
         return None if self.syncing else self._stop_at(partial(self.session.go, int(event.value)))
@@ -193,14 +210,9 @@ class LessonPage:
     async def _point(self, action: Callable[..., None], event: Any) -> None:
         await self._act(partial(action, *map(float, event.args)))
 
-    async def _edit(self, event: Any) -> None:
-        def edit(index: str, text: str) -> None:
-            self.sent[self.weights.html_id] = ""
-            self.session.edit_weight(int(index), text)
-            # The boxes are right as they stand, and drawing them again would take their focus.
-            self.sent[self.weights.html_id] = panels.weights(self.session)
-
-        await self._act(partial(edit, *event.args))
+    async def _type(self, action: Callable[[], None]) -> None:
+        await self._act(action)
+        self.sent.clear()  # so that a box whose text was refused shows its number again
 
     def _copy_link(self) -> None:
         link = self.session.state.link()
@@ -210,29 +222,11 @@ class LessonPage:
     async def _show_python(self) -> None:
         self._pause()
         code = await self._compute(partial(script, self.session))
-        with dialog("This state in Python") as sheet:
-            ui.label(code).classes("code").props('tabindex="0"')
-            with box("line"):
-                name = f"{self.lesson.key}_lesson.py"
-                button("Download", "download", lambda: ui.download.content(code, name))
-                button("Copy", "content_copy", lambda: ui.clipboard.write(code))
-                button("Close", None, sheet.close)
+        dialogs.show_python(code, f"{self.lesson.key}_lesson.py")
 
     def _show_table(self) -> None:
-        async def use() -> None:
-            if await self._act(partial(self.session.use_table, cells.value, scale.value), problem):
-                sheet.close()
-
         self._pause()
-        with dialog("Table of points") as sheet:
-            ui.label(f"Edit these, or paste up to {MAX_POINTS} rows from a spreadsheet.")
-            cells = ui.textarea("Points", value=as_table(self.session.points))
-            cells.props("outlined rows=12")
-            scale = ui.checkbox("Standardize the columns: no rule here scales its inputs")
-            problem = ui.label().classes("problem").props('role="alert"')
-            with box("line"):
-                ui.button("Use these points", on_click=use).props("unelevated")
-                button("Cancel", None, sheet.close)
+        dialogs.show_table(self.session, self._act)
 
     # Frames
 
@@ -264,10 +258,7 @@ class LessonPage:
             self.playing = False
         coming = session.coming
         return Frame(
-            [view.draw(session) for view in self.lesson.views],
-            panels.equations(session),
-            panels.weights(session),
-            session.status(),
+            {key: draw(session) for key, draw in self.drawn.items()},
             coming[session.move].name if coming else "Ended" if session.finished else "Go on",
             session.step,
             session.finished,
@@ -275,26 +266,25 @@ class LessonPage:
         )
 
     def _paint(self, frame: Frame) -> None:
-        boxes = (*self.pictures, self.equations, self.weights, self.status)
-        markups = (*frame.pictures, frame.equations, frame.weights, frame.status)
-        pairs = zip((each.html_id for each in boxes), markups, strict=True)
-        changed = {key: html for key, html in pairs if html != self.sent.get(key)}
+        changed = {key: html for key, html in frame.markups.items() if html != self.sent.get(key)}
         self.sent |= changed
         self.drawing = asyncio.create_task(self._draw(changed))
         self.latest, self.move.text, self.move.enabled = frame, frame.next_move, not frame.finished
+        self.undo.enabled = self.session.can_undo
         self.play.text = "Pause" if self.playing else "Play"
         self.play.icon = "pause" if self.playing else "play_arrow"
         self.furthest = max(frame.step, 1 if frame.finished else self.furthest)
 
     async def _draw(self, changed: dict[str, str]) -> None:
         with suppress(TimeoutError):
-            await self.status.client.run_javascript(f"({_DRAW})({json.dumps(changed)})")
+            await self.move.client.run_javascript(f"playground.draw({json.dumps(changed)})")
 
     def _show_state(self, frame: Frame) -> None:
         ui.navigate.history.replace(frame.link)
         self.syncing = True
         for control in self.controls:
             control.show(self.session.settings)
+        self.focus.value = self.session.state.focus
         self.timeline.props["max"] = self.furthest
         self.timeline.value = frame.step
         self.syncing = False

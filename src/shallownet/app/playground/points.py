@@ -83,14 +83,20 @@ def check(points: Array, classes: bool) -> None:
         raise InputError("A point's class must be 1 or −1.")
 
 
-def from_table(text: str, classes: bool, standardize: bool = False) -> Array:
-    """The points in pasted cells. Of two classes, the one that sorts last is +1."""
+def from_table(
+    text: str, classes: bool, any_targets: bool = False, standardize: bool = False
+) -> tuple[Array, bool]:
+    """The points in pasted cells, and whether their third column holds targets as typed.
+
+    Otherwise it holds two classes, and the one that sorts last is +1.
+    """
     if len(text) > MAX_TEXT:
         raise InputError(f"The table is too long: a lesson takes up to {MAX_POINTS} points.")
     options = ReadOptions.of()
     table = as_frame(read_delimited(text.encode(errors="replace"), options), options)
     if table.shape[1] != 2 + classes:
-        wanted = "3 columns: x1, x2 and the class" if classes else "2 columns: x and d"
+        last = "d" if any_targets else "the class"
+        wanted = f"3 columns: x1, x2 and {last}" if classes else "2 columns: x and d"
         raise InputError(f"This lesson needs {wanted}. The table has {table.shape[1]}.")
     if (gaps := np.flatnonzero(table.isna().any(axis=1))).size:
         raise InputError(f"Point {gaps[0] + 1} has an empty cell.")
@@ -102,15 +108,28 @@ def from_table(text: str, classes: bool, standardize: bool = False) -> Array:
         spread = points.std(axis=0)
         points = ((points - points.mean(axis=0)) / np.where(spread > 0, spread, 1)).round(4)
     if not classes:
-        return np.asarray(points)
-    codes, labels = pd.factorize(table.iloc[:, 2], sort=True)
+        return np.asarray(points), False
+    return _with_third_column(points, table.iloc[:, 2], any_targets)
+
+
+def _with_third_column(points: Array, column: pd.Series, any_targets: bool) -> tuple[Array, bool]:
+    if pd.api.types.is_any_real_numeric_dtype(column):
+        d = column.to_numpy(float)
+        if any_targets:
+            return np.column_stack([points, d]), True
+        if (fractions := np.flatnonzero(d != d.round())).size:
+            raise InputError(
+                f"Point {fractions[0] + 1} has the class {d[fractions[0]]:g}, and a class is a "
+                "whole number or a word. The XOR and Backpropagation lessons take any target."
+            )
+    codes, labels = pd.factorize(column, sort=True)
     if len(labels) != 2:
-        raise InputError(f"The last column must hold 2 classes, not {len(labels)}.")
-    return np.column_stack([points, 2 * codes - 1])
+        numbers = "numbers, or " if any_targets else ""
+        raise InputError(f"The last column must hold {numbers}2 classes, not {len(labels)}.")
+    return np.column_stack([points, 2 * codes - 1]), False
 
 
-def as_table(points: Array) -> str:
-    heading = "x1, x2, class" if points.shape[1] == 3 else "x, d"
+def as_table(points: Array, heading: str) -> str:
     return "\n".join([heading, *(", ".join(map(shortest, row)) for row in points)])
 
 

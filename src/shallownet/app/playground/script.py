@@ -15,7 +15,7 @@ def script(session: Session) -> str:
     session.catch_up()
     lesson, learner = session.lesson, session.learner
     parts = [
-        f"X = {_literal(learner.X.tolist(), 4)}\nd = {_literal(learner.targets.tolist(), 4)}",
+        f"X = {_literal(learner.X.tolist(), 4)}\nd = {_literal(learner.d.tolist(), 4)}",
         *(_calls(session, each) for each in session.learners),
         lesson.code(session) if lesson.code else "",
     ]

@@ -1,28 +1,30 @@
 """What a lesson lets a student change, and the bounds on it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from shallownet.app import typed
+from shallownet.app.playground.activations import ACTIVATIONS
 from shallownet.errors import InputError, did_you_mean
 
 
 def bounded(text: str, name: str, low: float, high: float, whole: bool = False) -> Any:
     """The number in a link or a box."""
-    try:
-        value = (int if whole else float)(text.replace("−", "-"))
-        if low <= value <= high:
-            return value
-    except ValueError:
-        pass
+    with suppress(InputError):
+        value = typed.number(text)
+        if low <= value <= high and (value.is_integer() or not whole):
+            return int(value) if whole else value
     kind = "a whole number" if whole else "a number"
     raise InputError(f"{name} must be {kind} from {low:g} to {high:g}, not {text[:30]!r}.")
 
 
 @dataclass(frozen=True)
 class Setting:
-    """A switch, a menu or a slider. A link may also give a number between a slider's stops.
+    """A switch, a menu or a slider. A box or a link may give a number between a slider's stops.
 
-    `renews` names what is drawn afresh when it changes, in place of the student's own.
+    `renews` names what is drawn afresh when it changes, in place of the student's own. `limits`
+    bound a typed number, where it may lie beyond the slider's ends.
     """
 
     key: str
@@ -30,14 +32,16 @@ class Setting:
     default: Any
     choices: tuple[Any, ...] = (False, True)
     renews: Literal["points", "weights"] | None = None
+    limits: tuple[float, float] | None = None
 
     def at(self, default: Any) -> "Setting":
         return replace(self, default=default)
 
-    def parse(self, text: str) -> Any:
-        first, last = self.choices[0], self.choices[-1]
+    def parse(self, text: str, name: str | None = None) -> Any:
+        """The value in a link or a box. An error calls the setting `name`, or by its key."""
+        first, last = self.limits or (self.choices[0], self.choices[-1])
         if not isinstance(first, str):
-            return type(first)(bounded(text, self.key, first, last, isinstance(first, int)))
+            return type(first)(bounded(text, name or self.key, first, last, isinstance(first, int)))
         if text not in self.choices:
             raise InputError(
                 f"Unknown {self.key} {text[:30]!r}. {did_you_mean(text, self.choices)}"
@@ -55,11 +59,13 @@ def _tenths(low: int, high: int) -> tuple[float, ...]:
 
 
 _FINE = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)
+_RATES = (1e-15, 1000.0)  # the largest coordinates allowed need a rate near the least
 
-ETA = Setting("eta", "Learning rate η", 0.1, _ladder(-3, 1, _FINE))
+ETA = Setting("eta", "Learning rate η", 0.1, _ladder(-3, 1, _FINE), limits=_RATES)
 MOMENTUM = Setting("momentum", "Momentum α", 0.0, (*_tenths(0, 9), 0.95, 0.99))
 BATCH = Setting("batch", "Batch: one update an epoch", False)
-ACTIVATION = Setting("activation", "Activation φ", "tanh", ("logistic", "tanh", "relu", "identity"))
+ACTIVATION = Setting("activation", "Hidden φ", "tanh", tuple(ACTIVATIONS))
+OUTPUT = Setting("output", "Output φ", "auto", ("auto", *ACTIVATIONS))
 HIDDEN = Setting("hidden", "Units in a hidden layer", 2, tuple(range(1, 9)), "weights")
 LAYERS = Setting("layers", "Hidden layers", 1, (1, 2, 3), "weights")
 SEED = Setting("seed", "Draw of starting weights", 0, tuple(range(31)), "weights")

@@ -18,6 +18,7 @@ _OPENING_SECONDS = 60  # the first least-squares fit imports scikit-learn
 def register() -> None:
     app.add_static_files(f"{ROOT}/static", Path(__file__).parent / "static", max_cache_age=0)
     style = f'<link rel="stylesheet" href="{ROOT}/static/playground.css">'
+    script = f'<script src="{ROOT}/static/playground.js"></script>'
 
     @ui.page(ROOT)
     def contents() -> None:
@@ -28,7 +29,7 @@ def register() -> None:
     @ui.page(ROOT + "/{key}", response_timeout=_OPENING_SECONDS)
     async def lesson(key: str, request: Request) -> None:
         with frame("Playground", LESSONS[key].title if key in LESSONS else ""):
-            ui.add_head_html(style)
+            ui.add_head_html(style + script)
             try:
                 state = state_of(f"{ROOT}/{key}?{request.url.query}")
                 session = await in_thread(lambda: Session(state))

@@ -33,6 +33,7 @@ class Lesson:
     """
     Attributes:
         shown: the queries of states that show the answer, under their links' words.
+        any_targets: whether a table may give real numbers in the place of classes.
         weights: the first learner's starting weights, while no setting has renewed them.
         speed: steps a second, at first.
         first_step: where the lesson opens, and the earliest that a change of setting leaves it.
@@ -50,6 +51,7 @@ class Lesson:
     settings: tuple[Setting, ...]
     views: tuple[View, ...]
     classes: bool = True
+    any_targets: bool = False
     weights: tuple[float, ...] | None = None
     speed: int = 10
     first_step: int = 0
@@ -67,6 +69,7 @@ class State:
     Attributes:
         changed: the settings that were given.
         points: the student's own, or None for the lesson's.
+        typed: whether the points' third column holds targets, and not classes.
         weights: the starting weights of each learner that has the student's own, as one vector.
         step: the steps that are complete.
         move: the moves made of the next step.
@@ -76,6 +79,7 @@ class State:
     lesson: Lesson
     changed: Settings = field(default_factory=dict)
     points: Array | None = None
+    typed: bool = False
     weights: Mapping[str, Array] = field(default_factory=dict)
     step: int = 0
     move: int = 0
@@ -83,9 +87,8 @@ class State:
 
     @property
     def settings(self) -> Settings:
-        return (
-            DEFAULTS | {each.key: each.default for each in self.lesson.settings} | {**self.changed}
-        )
+        usual = {each.key: each.default for each in self.lesson.settings}
+        return DEFAULTS | usual | {**self.changed, "typed": self.typed}
 
     def link(self) -> str:
         """The path and query, which mean the same on anyone's app."""
@@ -99,7 +102,7 @@ class State:
         parts |= {key: at for key, usual in position.items() if (at := getattr(self, key)) != usual}
         parts |= {f"w.{key}": _joined(values) for key, values in self.weights.items()}
         if self.points is not None:
-            parts["points"] = _joined(self.points.ravel())
+            parts["examples" if self.typed else "points"] = _joined(self.points.ravel())
         return f"{lesson.path}?{urlencode(parts)}".removesuffix("?")
 
     @classmethod
@@ -110,6 +113,7 @@ class State:
         settings = {each.key: each for each in lesson.settings}
         learners = {f"w.{each.key}": each.key for each in lesson.learners}
         most = {"step": MAX_STEPS, "move": 2, "focus": len(learners) - 1}
+        tables = ["points", "examples"] if lesson.any_targets else ["points"]
         found: dict[str, Any] = {"changed": {}, "weights": {}, "step": lesson.first_step}
         for key, text in parse_qsl(query, keep_blank_values=True):
             if key in settings:
@@ -118,13 +122,14 @@ class State:
                 found["weights"][learners[key]] = _numbers(text, "A weight", MAX_WEIGHT)
             elif key in most:
                 found[key] = bounded(text, key, 0, most[key], whole=True)
-            elif key == "points":
+            elif key in tables:
                 values, width = _numbers(text, "A coordinate", MAX_COORDINATE), 2 + lesson.classes
                 if len(values) % width:
-                    raise InputError(f"points must hold {width} numbers for each point.")
-                found[key] = values.reshape(-1, width)
+                    raise InputError(f"{key} must hold {width} numbers for each point.")
+                found["points"] = values.reshape(-1, width)
+                found["typed"] = key == "examples"
             elif key != "token":  # the app's own
-                known = did_you_mean(key, [*settings, *most, *learners, "points"])
+                known = did_you_mean(key, [*settings, *most, *learners, *tables])
                 raise InputError(f"This lesson has no {key[:30]!r}. {known}")
         return cls(lesson, **found)
 

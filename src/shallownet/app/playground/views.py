@@ -3,19 +3,22 @@
 import numpy as np
 
 from shallownet import logic, textbook
+from shallownet.app.playground.activations import ACTIVATIONS
 from shallownet.app.playground.canvas import Canvas, Window, key, tag
 from shallownet.app.playground.learners import RBF, Learner, NetworkLearner, PerceptronLearner, flat
 from shallownet.app.playground.moves import number
+from shallownet.app.playground.outcome import outcome
 from shallownet.app.playground.session import Session
 from shallownet.arrays import Array
 
 _COATS = (0, 1 / 3, 2 / 3)  # of the way from the threshold to a class's target
 _CURVE_POINTS = 120
 _CROWD = 50  # more points than this are drawn smaller
+_LABELLED = 12  # so many points have room for their typed targets
 
 
 def regions(canvas: Canvas, learner: Learner, outputs: Array) -> None:
-    sureness = (outputs - learner.threshold) / (1 - learner.threshold)
+    sureness = (outputs - learner.threshold) / (learner.levels[1] - learner.threshold)
     if np.ptp(np.nan_to_num(sureness)) == 0:
         return
     coats = (0, 0) if isinstance(learner, PerceptronLearner) else _COATS
@@ -27,7 +30,7 @@ def regions(canvas: Canvas, learner: Learner, outputs: Array) -> None:
 def mark_points(canvas: Canvas, session: Session, places: Array) -> None:
     radius = 4.5 if len(places) <= _CROWD else 3.5
     if session.lesson.classes:
-        upper = session.points[:, -1] > 0
+        upper = session.learner.upper
         canvas.dots(places[upper], "point plus", radius)
         canvas.dots(places[~upper], "point minus", radius, square=True)
     else:
@@ -46,18 +49,43 @@ def plane_canvas(session: Session, learner: Learner) -> Canvas:
             canvas.line(x + radius * np.cos(angles), y + radius * np.sin(angles), "faint")
         canvas.dots(centers.T, "line ink", 2)
     mark_points(canvas, session, learner.X)
+    if session.state.typed and len(learner.X) <= _LABELLED:
+        for point, target in zip(learner.X, learner.d, strict=True):
+            canvas.label(point, number(target, 3))
     return canvas
 
 
 def score(session: Session, learner: Learner) -> str:
-    low = "0" if learner.threshold else "−1"
-    wrong = tag("b", "", f"{learner.wrong(session.step).sum()} of {len(learner.X)} wrong.")
-    return f"{key('dot plus', 'd = 1')} {key('box minus', f'd = {low}')} {wrong}"
+    low, high = learner.levels
+    if np.isin(learner.d, learner.levels).all():
+        sides = f"d = {number(high)}", f"d = {number(low)}"
+        result = f"{learner.wrong(session.step).sum()} of {len(learner.X)} wrong."
+    else:
+        sides = f"d > {number(learner.threshold)}", f"d ≤ {number(learner.threshold)}"
+        result = f"Largest |e| = {number(abs(learner.errors(session.step)).max(), 3)}."
+    legend = f"{key('dot plus', sides[0])} {key('box minus', sides[1])} {tag('b', '', result)}"
+    return f"{legend} {_out_of_reach(learner)}"
 
 
-def plane(session: Session, index: int = 0) -> str:
+def _out_of_reach(learner: Learner) -> str:
+    if not isinstance(learner, NetworkLearner):
+        return ""
+    name = learner.units["output"]
+    beyond = learner.d[learner.d != learner.d.clip(*ACTIVATIONS[name].reach)]
+    if not beyond.size:
+        return ""
+    return f"A {name} output can't reach {number(beyond[0])}: set Output φ to identity."
+
+
+def plane(session: Session) -> str:
+    return plane_canvas(session, session.learner).html(score(session, session.learner))
+
+
+def rival(session: Session, index: int) -> str:
+    """The plane of one of several learners, each of which ends in its own way."""
     learner = session.learners[index]
-    return plane_canvas(session, learner).html(score(session, learner))
+    caption = score(session, learner), outcome(learner, session.step)
+    return plane_canvas(session, learner).html(*caption)
 
 
 def hidden_space(session: Session) -> str:
@@ -79,7 +107,7 @@ def hidden_space(session: Session) -> str:
     for thread in (*mesh[2::6], *mesh.transpose(1, 0, 2)[2::6]):
         canvas.line(thread[:, 0], thread[:, 1], "faint")
     mark_points(canvas, session, places)
-    return canvas.html("The hidden units bend the plane. The output unit draws one straight line.")
+    return canvas.html("The hidden units bend the plane, and the output unit draws one line.")
 
 
 def curve_canvas(session: Session) -> Canvas:

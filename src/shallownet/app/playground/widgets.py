@@ -1,7 +1,6 @@
 """The parts of a lesson's page that hold no state of their own."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from nicegui import ui
@@ -21,16 +20,21 @@ def markup(classes: str = "") -> ui.html:
     return ui.html(sanitize=False).classes(classes)
 
 
-def button(words: str, icon: str | None, action: Callable[[], Any]) -> ui.button:
+def button(words: str, icon: str | None, action: Callable[[], Any] | None) -> ui.button:
     return ui.button(words, icon=icon, on_click=action, color=None).props("flat dense no-wrap")
 
 
-@contextmanager
-def dialog(title: str) -> Iterator[ui.dialog]:
-    with ui.dialog(value=True) as sheet, box("card sheet"):
-        sheet.on("hide", sheet.delete, [])
-        ui.html(title, tag="h2")
-        yield sheet
+def boxes(classes: str, changed: Callable[[str, str], Any]) -> ui.html:
+    """Markup with boxes to type in. `changed` is given a box's name and its text."""
+    send = "e => emit(e.target.name, e.target.value)"
+    return markup(classes).on("change", lambda e: changed(*e.args), js_handler=send)
+
+
+def projector_buttons() -> None:
+    """The style sheet shows the one that applies."""
+    for words, on, style in ("Projector", "true", "enters"), ("Normal size", "false", "leaves"):
+        switch = button(words, "cast", None).classes(style)
+        switch.on("click", js_handler=f"() => playground.project({on})")
 
 
 def introduction(lesson: Lesson) -> None:
@@ -40,7 +44,7 @@ def introduction(lesson: Lesson) -> None:
             ui.html(lesson.title, tag="h1")
             ui.label(lesson.idea)
             if following:
-                ui.link(f"Next: {following.title}", following.path).classes("aside")
+                ui.link(f"Next: {following.title}", following.path)
         with box("card question"):
             ui.label(lesson.question)
             with ui.element("details"):
@@ -52,19 +56,26 @@ def introduction(lesson: Lesson) -> None:
 
 
 class Control:
-    """A setting's switch, menu or slider."""
+    """A setting's switch, menu or slider. A slider's label has a box to type in."""
 
-    def __init__(self, setting: Setting, settings: Settings, changed: Callable[[Any], Any]) -> None:
+    def __init__(
+        self,
+        setting: Setting,
+        settings: Settings,
+        changed: Callable[[Any], Any],
+        typed: Callable[[str, str], Any],
+    ) -> None:
         self.setting, choices = setting, setting.choices
         self.element: Any
-        self.label: ui.label | None = None
+        self.label: ui.html | None = None
         if isinstance(setting.default, bool):
             self.element = ui.switch(setting.label).props("dense")
         elif isinstance(setting.default, str):
             self.element = ui.select(list(choices), label=setting.label).props("dense outlined")
+            self.element.classes(f"menu-{setting.key}")
         else:
             with box("slider"):
-                self.label = ui.label()
+                self.label = boxes("typed", typed)
                 self.element = ui.slider(min=0, max=len(choices) - 1)
                 self.element.props(f'dense aria-label="{setting.label}"')
         self.show(settings)
@@ -73,7 +84,6 @@ class Control:
     def show(self, settings: Settings) -> None:
         value = settings[self.setting.key]
         if self.label:
-            self.label.text = f"{self.setting.label}: {value:g}"
             self.element.props["aria-valuetext"] = f"{value:g}"
             misses = [abs(each - value) for each in self.setting.choices]
             value = misses.index(min(misses))

@@ -15,7 +15,7 @@ from shallownet.textbook import Layer
 _LABELLED_LINKS = 6  # in a layer
 _LABELLED_LAYERS = 2
 _ROOMY = 2  # units in a layer that leave room for their names and biases
-_NOTED = 5  # units in a layer that leave room for one note each
+_NOTED = 4  # units in a layer that leave room for one note each
 _HEIGHT = SIZE[1] - 16  # of the layers, above the names of their functions
 
 
@@ -63,12 +63,12 @@ def _unit(place: Array, inside: str, notes: list[tuple[str, str]], among: int) -
 
 def _rings(places: list[Array], deltas: dict[int, Array]) -> list[str]:
     """Where no δ can be written, a ring's width shows its size beside the largest."""
-    sizes = {layer: np.nan_to_num(abs(delta[0])) for layer, delta in deltas.items()}
-    largest = max(size.max() for size in sizes.values()) or 1.0
+    crowded = [layer for layer in deltas if len(places[layer]) > _NOTED]
+    sizes = {layer: np.nan_to_num(abs(deltas[layer][0])) for layer in crowded}
+    largest = max((size.max() for size in sizes.values()), default=0) or 1.0
     return [
         tag("circle", "line accent", cx=x, cy=y, r=17, style=f"stroke-width:{4 * share:.2f}")
         for layer, size in sizes.items()
-        if len(size) > _NOTED
         for (x, y), share in zip(places[layer], size / largest, strict=True)
     ]
 
@@ -121,7 +121,7 @@ def network(session: Session) -> str:
     legend = [key("plus", "w > 0"), key("minus", "w < 0")]
     if changes and len(weights) <= _LABELLED_LAYERS:
         legend.append(key("dot green", "Δw"))
-    if deltas and (rings := _rings(places, deltas)):
+    if rings := _rings(places, deltas):
         parts += rings
         legend.append(key("accent", "|δ|"))
     if values:

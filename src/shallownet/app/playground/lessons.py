@@ -225,7 +225,7 @@ _MOONS = Lesson(
     views=(
         *(View(each.title, partial(views.rival, index=i), True) for i, each in enumerate(_RIVALS)),
         _LEARNING,
-        _RESPONSES,
+        View("Backpropagation's hidden units", responses),
         _NETWORK,
     ),
     speed=250,

@@ -125,9 +125,9 @@ def test_points_by_pointer_and_by_table(visit, opened):
     def at(*point):
         return page.evaluate(PLACE, window.pixels(point).tolist())
 
-    page.locator("h1").hover()
+    page.locator(".idea > div").hover()
     page.mouse.down()
-    page.locator(".question").hover()
+    page.mouse.move(300, 75, steps=3)
     assert page.evaluate("getSelection().toString()")
     page.mouse.move(*at(0, -0.5), steps=3)
     page.mouse.up()

@@ -80,7 +80,7 @@ def test_a_point_and_a_slider_are_dragged_and_a_selection_adds_nothing(xor, open
         box = find(xor, selector).rect
         return round(box["x"] + box["width"] / 2), round(box["y"] + box["height"] / 2)
 
-    drag(middle("h1"), at(0, -0.5))
+    drag(middle(".idea > div"), at(0, -0.5))
     drag(at(1, 1), at(0.5, 0.25))
     wait(xor, lambda: in_link(xor, "points"))
     points = [float(number) for number in in_link(xor, "points").split("_")]

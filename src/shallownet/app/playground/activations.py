@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 
-class Activation(NamedTuple):
+class WrittenFunction(NamedTuple):
     """
     Attributes:
         phi: φ, with places for v and for −v.
@@ -20,8 +20,8 @@ class Activation(NamedTuple):
 
 
 ACTIVATIONS = {
-    "logistic": Activation("1/(1 + exp({minus_v}))", "{y}×(1 − {y})", (0, 1), (0, 1)),
-    "tanh": Activation("tanh({v})", "1 − {y}²", (-1, 1), (-1, 1)),
-    "relu": Activation("max(0, {v})", "1 if {y} > 0, else 0", (0, math.inf), (0, 1)),
-    "identity": Activation("{v}", "1", (-math.inf, math.inf), (-1, 1)),
+    "logistic": WrittenFunction("1/(1 + exp({minus_v}))", "{y}×(1 − {y})", (0, 1), (0, 1)),
+    "tanh": WrittenFunction("tanh({v})", "1 − {y}²", (-1, 1), (-1, 1)),
+    "relu": WrittenFunction("max(0, {v})", "1 if {y} > 0, else 0", (0, math.inf), (0, 1)),
+    "identity": WrittenFunction("{v}", "1", (-math.inf, math.inf), (-1, 1)),
 }

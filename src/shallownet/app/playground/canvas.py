@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from html import escape
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from shallownet.arrays import Array
 
 SIZE = np.array([360, 320])
 _CORNER, _INSIDE = np.array([44, 8]), np.array([306, 276])  # of the area between the axes
+_ORIGIN = _CORNER + _INSIDE * [0, 1]  # its lower left corner
+_DOWNWARD = np.array([1, -1])  # pixels count from the top
 _FAR = 1e5  # pixels: a diverging run is drawn out to here
 _GRID = 48  # cells along each side of a field
 _TICKS = MaxNLocator(5, steps=[1, 2, 5, 10])
@@ -64,8 +67,10 @@ class Window:
         return cls((low + high - margin * size) / 2, (low + high + margin * size) / 2)
 
     def pixels(self, points: Any) -> Array:
-        shares = (np.asarray(points) - self.low) / (self.high - self.low) * [1, -1] + [0, 1]
-        return np.asarray(np.nan_to_num(_CORNER + shares * _INSIDE, nan=_FAR).clip(-_FAR, _FAR))
+        """Where points are drawn. What has overflowed is far away: `fmin` turns NaN to `_FAR`."""
+        scale = _INSIDE / (self.high - self.low) * _DOWNWARD
+        places = _ORIGIN + (points - self.low) * scale
+        return np.asarray(np.fmax(np.fmin(places, _FAR), -_FAR))
 
     def shares(self, points: Array) -> Array:
         """Across and down the whole picture, from 0 to 1."""
@@ -139,7 +144,7 @@ class Canvas:
         field = self._field(values)
         for level in levels:
             areas = zip(*field.filled(level, np.inf), strict=True)
-            rings = (ring for area, ends in areas for ring in np.split(area, ends[1:-1]))
+            rings = (area[start:end] for area, ends in areas for start, end in pairwise(ends))
             self.parts.append(tag("path", f"shade {style}", d="".join(map(self._path, rings))))
 
     def label(self, point: Array, words: str) -> None:

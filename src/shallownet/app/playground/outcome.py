@@ -41,7 +41,8 @@ def outcome(learner: Learner, step: int) -> str:
         converged, gave_up = _of_linear_unit(learner, n), _shortfall
     if converged or not ended:
         return converged
-    if not learner.cost(n) <= _BLOWN_UP * max(learner.cost(0), learner.d @ learner.d):
+    at_first = max(learner.cost(0), float(learner.d @ learner.d) / 2)
+    if not learner.cost(n) <= _BLOWN_UP * at_first:
         return f"It diverged: E has grown to {number(learner.cost(n), 3)}."
     return f"Gave up at E = {number(learner.cost(n), 3)}, {gave_up(learner, n)}."
 

@@ -56,3 +56,6 @@ if (sessionStorage.getItem("projector") === "true") playground.project(true);
 addEventListener("input", (event) => (event.target.dataset.typing = "yes"), true);
 addEventListener("change", (event) => delete event.target.dataset.typing, true);
 addEventListener("focusout", (event) => delete event.target.dataset?.typing, true);
+
+// Firefox would drag a selection that spans a slider or a picture, and not what was pressed.
+addEventListener("pointerdown", (event) => event.target.closest(".q-slider, .has-points") && getSelection().removeAllRanges(), true);

@@ -30,6 +30,7 @@ nav:
       - From bounds to an optimum: design.md
       - A designed experiment: experiments.md
       - A standard curve: standard-curve.md
+      - Curves and spectra: curves.md
       - A system with memory: dynamic.md
       - Backpropagation by hand: backprop-by-hand.md
   - How to:

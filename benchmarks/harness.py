@@ -84,6 +84,13 @@ def timed(work: Callable[..., Any], *args: Any) -> tuple[Any, float]:
     return result, time.perf_counter() - start
 
 
+def cpu_timed(work: Callable[..., Any], *args: Any) -> tuple[Any, float]:
+    """`timed` in processor seconds, which other work on the machine hardly changes."""
+    start = time.process_time()
+    result = work(*args)
+    return result, time.process_time() - start
+
+
 def best_time(work: Callable[..., Any], *args: Any, repeats: int = 5) -> float:
     """The shortest of several runs, which leaves out compilation and cold caches."""
     return min(timed(work, *args)[1] for _ in range(repeats))

@@ -123,6 +123,13 @@ def rbf(figure):
     units_and_sum(figure, network, "Seven Gaussian units")
 
 
+def curves(figure):
+    left, right = figure.subplots(1, 2)
+    study = sn.fit(EXAMPLES / "suspension_simulated.csv", target="z*")
+    sn.plots.held_out_runs(study.curves, position="time (ms)", name="travel (mm)", ax=left)
+    sn.plots.error_along(study.curves, position="time (ms)", ax=right)
+
+
 def equation(figure):
     left, right = figure.subplots(1, 2)
     table = pd.read_csv(EXAMPLES / "convection_simulated.csv")
@@ -139,7 +146,8 @@ def equation(figure):
 
 
 if __name__ == "__main__":
-    for draw in first_fit, calibration, classes, waterfall, splits, intervals, mlp, rbf, equation:
+    tutorials = first_fit, calibration, classes, waterfall, equation, curves
+    for draw in *tutorials, splits, intervals, mlp, rbf:
         if draw.__name__ in sys.argv[1:] or not sys.argv[1:]:
             figure = Figure((9, 3.3), layout="constrained")
             draw(figure)

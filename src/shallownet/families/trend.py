@@ -16,7 +16,7 @@ from shallownet.functions.combinators import summed
 class AboutALine(Candidate):
     @classmethod
     def of(cls, candidate: Candidate) -> "AboutALine":
-        return cls(**candidate.traits | {"name": f"line + {candidate.name}"})
+        return replace(cls(**candidate.traits), name=f"line + {candidate.name}")
 
     def _fit(self, estimator: Any, table: CodedTable, rows: Array | slice) -> Fitted:
         line = train_on_features(LeastSquares(1, "loo"), table, rows, table.layouts["plain"])

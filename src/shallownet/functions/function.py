@@ -9,7 +9,7 @@ from shallownet.arrays import Array
 from shallownet.errors import InputError
 from shallownet.functions.compiled import suited_to
 from shallownet.functions.stages import Select, Stage
-from shallownet.functions.steps import Pass, Steps, block_rows, blockwise, passes_of
+from shallownet.functions.steps import Pass, StepList, block_rows, blockwise, passes_of
 
 # Stages can be shared, so a small file could otherwise ask for endless work.
 MAX_STAGES = 200_000
@@ -97,5 +97,5 @@ class Function:
         return passes_of(self.stages, self.widths[1:])
 
     @cached_property
-    def _steps(self) -> Steps:
-        return Steps(self)
+    def _steps(self) -> StepList:
+        return StepList(self)

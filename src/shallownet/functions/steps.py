@@ -30,7 +30,7 @@ class Pass(NamedTuple):
     branches: tuple["Function", ...] = ()
 
 
-class Steps:
+class StepList:
     """Value 0 is the input, and value i + 1 the result of step i."""
 
     def __init__(self, function: "Function") -> None:

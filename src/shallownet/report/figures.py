@@ -106,7 +106,7 @@ def _along_an_axis(findings: Findings) -> Iterator[Choice]:
             partial(plots.held_out_runs, curves, position=position, name=name),
         )
         yield "Where the error lies.", partial(plots.error_along, curves, position=position)
-    if columns := spectrum_of(model):
+    if columns := spectrum_of(model, x):
         names = [model.inputs[j].name for j in columns]
         table, first = pd.DataFrame(x[:, columns], columns=names), y.reshape(len(y), -1)[:, 0]
         yield "Some of the rows.", partial(plots.spectra, table, first, name=name)

@@ -15,6 +15,7 @@ from shallownet.tables.axes import spectrum_among
 _MAX_INPUTS = 24
 _REPEATS = 3
 _SHORTLIST_ROWS = 100  # enough to tell a block that matters from one that doesn't
+_ALIKE = 0.5  # the correlation of neighboring channels
 _STRETCHES = 100
 _NUDGE = 0.05  # of an input's spread
 _BUDGET = 5e8  # the model's work on a row, times the rows that it is asked for
@@ -28,7 +29,7 @@ def ranking(findings: Findings) -> pd.DataFrame | None:
     model, (x, y) = findings.model, findings.sample
     d = len(model.inputs)
     affordable = int(_BUDGET / (work(model.function) * _REPEATS * min(d, _MAX_INPUTS)))
-    if d == 1 or affordable < 10 or len(spectrum_of(model)) == d:
+    if d == 1 or affordable < 10 or len(spectrum_of(model, x)) == d:
         return None
     columns = _shortlist(model.function, x[:: 1 + len(x) // min(affordable, _SHORTLIST_ROWS)])
     by_position = replace(model, inputs=tuple(Input(str(j)) for j in range(d)), missing=())
@@ -42,10 +43,13 @@ def ranking(findings: Findings) -> pd.DataFrame | None:
     return pd.DataFrame(rises.to_numpy(), rises.index.astype(int))
 
 
-def spectrum_of(model: Model) -> list[int]:
-    """The inputs that lie along an axis, if they are many."""
+def spectrum_of(model: Model, x: Array) -> list[int]:
+    """The inputs that lie along an axis, if they are many and neighbors move together."""
     columns = spectrum_among([column.name for column in model.inputs])
-    return [] if any(model.inputs[j].categories for j in columns) else columns
+    if not columns or any(model.inputs[j].categories for j in columns):
+        return []
+    channels = pd.DataFrame(x[:, columns])
+    return columns if channels.corrwith(channels.shift(axis=1)).median() > _ALIKE else []
 
 
 def effects_along(function: Function, x: Array, columns: list[int]) -> Array:

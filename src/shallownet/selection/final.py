@@ -129,8 +129,9 @@ def _member(
     is_minor = share < policy.LEADING_WEIGHT and len(table) == len(race.table)
     if candidate.goes_on and deadline.check() is None:
         return _trained_further(race, entry, table, deadline.share(0.8))
-    is_tuned = candidate.tuned is not None and len(table) == len(race.table)
-    reuse = (is_minor and not entry.learns_slowly) or (is_tuned and candidate.risk == Risk.STEPS)
+    # Trees gain nothing from finding their number afresh.
+    is_tuned = candidate.risk == Risk.STEPS and len(table) == len(race.table)
+    reuse = is_tuned or (is_minor and not entry.learns_slowly)
     if deadline.check() is None:
         # Where it outgrows the budget, the first fold's model has kept to it.
         with suppress(OverBudget), progress.stage(f"{entry.name} on all rows", 0, 1):

@@ -91,9 +91,7 @@ class _Tuned(Estimator):
         with one_blas_thread():
             ladders, outputs = self.ladders or {}, None
             self.best_params_ = {name: values[0] for name, values in ladders.items()}
-            # A logistic regression's scores are log odds as they are.
-            needs_odds = is_classifier(self) and not isinstance(self.estimator, LogisticRegression)
-            if needs_odds or any(len(values) > 1 for values in ladders.values()):
+            if self._needs_odds or any(len(values) > 1 for values in ladders.values()):
                 self.best_params_, outputs, held = self._tune(
                     data.sample(self._rows_for(_TUNING_ROWS, data), rng), deadline.share(0.5), rng
                 )
@@ -106,7 +104,7 @@ class _Tuned(Estimator):
             f" with a {self.estimator.kernel} kernel" if hasattr(self.estimator, "kernel") else ""
         )
         description = f"{name}{kernel} on standardized data{chosen}"
-        if is_classifier(self) and outputs is not None:
+        if self._needs_odds and outputs is not None:
             factor, offsets = platt_scaling(outputs, held)
             function = function.then(Affine(factor * np.eye(function.n_outputs), offsets))
         if is_classifier(self):
@@ -114,6 +112,11 @@ class _Tuned(Estimator):
         model = schema.model(scaling.wrap(function), description, probabilities=is_classifier(self))
         has_support_vectors = getattr(self.estimator, "kernel", "linear") != "linear"
         self.model_ = replace(model, holds_rows=has_support_vectors)
+
+    @property
+    def _needs_odds(self) -> bool:
+        """A logistic regression's scores are log odds as they are."""
+        return is_classifier(self) and not isinstance(self.estimator, LogisticRegression)
 
     def _rows_for(self, enough: int, data: Dataset) -> int:
         """More where a class is rare, unless the time grows with their square."""
@@ -155,10 +158,9 @@ class _Tuned(Estimator):
                 outputs = np.vstack(
                     [self._function(settings(rungs), train)(data.X[test]) for train, test in pairs]
                 )
-                guess = outputs
-                if is_classifier(self):
-                    factor, offsets = platt_scaling(outputs, held)
-                    guess = Softmax().forward(factor * outputs + offsets)
+                factor, offsets = platt_scaling(outputs, held) if self._needs_odds else (1, 0)
+                guess = factor * outputs + offsets
+                guess = Softmax().forward(guess) if is_classifier(self) else guess
                 tried[rungs] = float(held.weights @ ((guess - held.y) ** 2).sum(axis=1)), outputs
             return tried[rungs][0]
 

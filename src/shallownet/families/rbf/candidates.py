@@ -31,6 +31,7 @@ def _network(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
         "blends": True,
         "knows_gaps": True,
         "tuned": tuned_network,
+        "quick": {} if size.alone else {"quick": True} | settings,
     }
     return [Candidate("rbf", "rbf", estimator, Risk.LEVELS_OFF, inputs, **traits)]
 

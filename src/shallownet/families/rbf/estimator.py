@@ -56,6 +56,7 @@ class _RBF(Estimator):
         normalize: bool = False,
         error_goal: float | None = None,
         refine_steps: int = 0,
+        quick: bool = False,
         max_time: float | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -68,6 +69,7 @@ class _RBF(Estimator):
         self.normalize = normalize
         self.error_goal = error_goal
         self.refine_steps = refine_steps
+        self.quick = quick
         self.max_time = max_time
         self.random_state = random_state
         self.verbose = verbose
@@ -109,6 +111,7 @@ class _RBF(Estimator):
         check_number(self.refine_steps, "refine_steps", integer=True)
         check_number(self.max_time, "max_time", closed="neither", also=(None,))
         check_flag(self.normalize, "normalize")
+        check_flag(self.quick, "quick")
         rule = self.centers if isinstance(self.centers, str) else None
         if rule is not None:
             check_choice(rule, "centers", ("kmeans", "random", "greedy", "all"))
@@ -146,6 +149,7 @@ class _RBF(Estimator):
             bool(self.normalize),
             self.error_goal,
             self.refine_steps,
+            quick=self.quick,
         )
 
     def _check_goal(self, mse: Array) -> None:
@@ -195,6 +199,7 @@ class RBFRegressor(Regressor, _RBF):
         error_goal: with `centers="greedy"`, add centers until the mean squared training error,
             in the units of y squared, is no more than this.
         refine_steps: at most this many Levenberg-Marquardt steps then move centers and widths.
+        quick: whether to search less, and keep fewer centers, at a little cost in accuracy.
         max_time: seconds after which the search ends with the best network so far.
         random_state: seeds the sampling and the centers.
         verbose: show progress on stderr.

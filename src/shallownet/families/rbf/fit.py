@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from shallownet.families.linear.basis import MERGED_ROWS, distinct
 from shallownet.families.rbf.network import RBFNetwork, Weigher
-from shallownet.families.rbf.policy import SEARCH_ROWS
+from shallownet.families.rbf.policy import EVIDENCE_ROWS, QUICK_EVIDENCE_ROWS, SEARCH_ROWS
 from shallownet.families.rbf.refine import refined
 from shallownet.families.rbf.scales import learned_gains
 from shallownet.families.rbf.search import RBFSettings, SizeSearch, too_many_centers
@@ -108,7 +108,7 @@ def _metric(
     if settings.width is not None:
         return inputs, 1.0, 0
     scaled = Dataset(inputs.forward(sample.X), coding.forward(sample.y), sample.weights)
-    gains, count = learned_gains(
-        scaled, isinstance(scales, str) and scales == "auto", rng, deadline
-    )
+    per_input = isinstance(scales, str) and scales == "auto"
+    n_rows = QUICK_EVIDENCE_ROWS if settings.quick else EVIDENCE_ROWS
+    gains, count = learned_gains(scaled, per_input, n_rows, rng, deadline)
     return replace(inputs, gain=inputs.gain * gains / gains.max()), float(1 / gains.max()), count

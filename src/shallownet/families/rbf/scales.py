@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 
 from shallownet import progress
 from shallownet.arrays import Array
-from shallownet.families.rbf.policy import EVIDENCE_ROWS, ROWS_PER_SCALE
+from shallownet.families.rbf.policy import ROWS_PER_SCALE
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.rows import Dataset
 from shallownet.solvers.cholesky import cholesky, cholesky_solve
@@ -90,13 +90,16 @@ class Evidence:
 
 
 def learned_gains(
-    data: Dataset, per_input: bool, rng: np.random.Generator, deadline: Deadline
+    data: Dataset, per_input: bool, n_rows: int, rng: np.random.Generator, deadline: Deadline
 ) -> tuple[Array, int]:
-    """(d,) reciprocal length scales for rows with centered targets, and how many are distinct."""
+    """(d,) reciprocal length scales for rows with centered targets, and how many are distinct.
+
+    The evidence is that of `n_rows` of them.
+    """
     d = data.X.shape[1]
     radius = np.sqrt(data.X.var(axis=0).sum())
     data = Dataset(data.X / (radius or 1.0), data.y, data.weights)
-    few = data.sample(EVIDENCE_ROWS, rng)
+    few = data.sample(n_rows, rng)
     if radius == 0 or not few.y.any():
         return np.full(d, 1 / (radius or 1.0)), 0
     evidence = _one_scale(few, deadline)
@@ -104,7 +107,7 @@ def learned_gains(
         evidence = _own_scales(evidence)
     if evidence.groups.any() and evidence.best[-1] < _LOG_ALPHA_OF_NO_NOISE and few is not data:
         # Without noise, every further row shows finer detail along some inputs.
-        more = data.sample(2 * EVIDENCE_ROWS, rng)
+        more = data.sample(2 * n_rows, rng)
         evidence = Evidence(more, deadline, evidence.groups, evidence.best).descended(10)
     return np.exp(evidence.best[evidence.groups]) / radius, evidence.best.size - 1
 

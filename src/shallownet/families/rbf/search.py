@@ -28,6 +28,7 @@ class RBFSettings:
     normalize: bool
     error_goal: float | None
     refine_steps: int
+    quick: bool
 
 
 def too_many_centers(count: int) -> InputError:
@@ -163,7 +164,7 @@ class SizeSearch:
             closer = np.isinf(least) and network.mse.sum() < self._best[2].mse.sum()
             # Among few rows, a small gain is luck.
             worthwhile = 1 + max(0.02, 2 / len(self.scaled))
-            if size > max(self._best[0], policy.COSTLY_SIZE):  # which slows every prediction
+            if self.settings.quick and size > max(self._best[0], policy.COSTLY_SIZE):
                 worthwhile += policy.PRICE_OF_SIZE
             if not (closer or self._errors[size, steps] * worthwhile < least):
                 return False

@@ -128,24 +128,27 @@ def _numbers(lines: list[str]) -> Array:
 
 
 def best_rounds(
-    splits: list[tuple[Dataset, Dataset]], parameters: dict[str, Any], deadline: Deadline
+    splits: list[tuple[Dataset, Dataset]],
+    parameters: dict[str, Any],
+    pace: policy.Pace,
+    deadline: Deadline,
 ) -> int:
     """Early stopping on the pooled loss of (training, held-out) rows."""
     boosters = [Booster(train, parameters, test.X) for train, test in splits]
     scores: list[Array] = [np.zeros(test.y.shape) for _, test in splits]
-    best = kept = policy.ROUND
+    best = kept = pace.round
     least, most = np.inf, parameters["num_iterations"]
-    for rounds in range(policy.ROUND, most + 1, policy.ROUND):
+    for rounds in range(pace.round, most + 1, pace.round):
         loss = 0.0
         for booster, score, (_, test) in zip(boosters, scores, splits, strict=True):
-            score += booster.grow(policy.ROUND)
+            score += booster.grow(pace.round)
             guess = score if score.shape[1] == 1 else Softmax().forward(score)
             loss += float(test.weights @ ((guess - test.y) ** 2).sum(axis=1))
         progress.report(f"{rounds} trees", rounds / most)
         if loss < (1 - policy.GAIN) * least:
             best, least = rounds, loss
-        if loss < (1 + policy.SLACK) * least:
+        if loss < (1 + pace.slack) * least:
             kept = rounds
-        if rounds - best >= policy.PATIENCE * policy.ROUND or deadline.check():
+        if rounds - best >= policy.PATIENCE * pace.round or deadline.check():
             break
     return kept

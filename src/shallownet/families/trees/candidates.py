@@ -22,7 +22,7 @@ def _trees(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
         Candidate(
             "trees (random splits)" if random else "trees",
             "trees",
-            kind(**settings | {"random_splits": random}),
+            kind(**{"quick": not size.alone} | settings | {"random_splits": random}),
             Risk.STEPS,
             "ordered",
             costly=True,

@@ -43,6 +43,7 @@ class BoostedTrees(Estimator):
         n_trees: Trees for each target or class, or "auto" to stop when held-out rows gain no more.
         random_splits: Whether thresholds are drawn at random, which gives a smoother model. Such
             trees are deeper, and may also split along the best straight line through the rows.
+        quick: Whether to grow fewer and smaller trees, at a little cost in accuracy.
         monotonic_cst: For each input, 1 if the prediction must rise with it, -1 if it must fall,
             and 0 if it is free; or a dict by column name. For classes, there must be two.
         max_time: Seconds after which the fit ends with the trees so far.
@@ -57,12 +58,14 @@ class BoostedTrees(Estimator):
         n_trees: int | str = "auto",
         *,
         random_splits: bool = False,
+        quick: bool = False,
         monotonic_cst: Any = None,
         max_time: float | None = None,
         random_state: Any = None,
     ) -> None:
         self.n_trees = n_trees
         self.random_splits = random_splits
+        self.quick = quick
         self.monotonic_cst = monotonic_cst
         self.max_time = max_time
         self.random_state = random_state
@@ -91,6 +94,7 @@ class BoostedTrees(Estimator):
         check_number(self.n_trees, "n_trees", 1, MOST_TREES, integer=True, also=["auto"])
         check_number(self.max_time, "max_time", closed="neither", also=[None])
         check_flag(self.random_splits, "random_splits")
+        check_flag(self.quick, "quick")
         return Deadline(self.max_time)
 
     def _train(self, data: Dataset, schema: Schema) -> None:
@@ -127,22 +131,22 @@ class BoostedTrees(Estimator):
             widened = _with_line(data)
             before, data = widened.stages, replace(data, X=widened(data.X))
         (n, d), k = data.X.shape, data.y.shape[1]
-        parameters = policy.parameters(n, d, k, self.random_splits)
+        pace = policy.QUICK if self.quick else policy.CAREFUL
+        parameters = policy.parameters(n, d, k, self.random_splits, pace)
         parameters["seed"] = int(rng.integers(2**31 - 1))
         if any(directions):
             parameters["monotone_constraints"] = list(directions)
-        rounds = policy.ROUND if isinstance(self.n_trees, str) else self.n_trees
+        rounds = pace.round if isinstance(self.n_trees, str) else self.n_trees
         if self.n_trees == "auto" and n >= 2 * policy.PARTS:
             rows = data.sample(policy.TUNING_ROWS, rng)
             part = plan.parts(rows, policy.PARTS, k > 1, rng)
             wanted = np.unique(part)[: -(-policy.HELD_OUT_ROWS * policy.PARTS // len(rows))]
             splits = [
-                (rows[part != p], rows[part == p])
-                for p in wanted[: policy.MOST_PARTS_HELD]
-                if part.any()
+                (rows[part != p], rows[part == p]) for p in wanted[: pace.parts_held] if part.any()
             ]
             rounds = round(
-                policy.MORE_FOR_ALL_ROWS * best_rounds(splits, parameters, deadline.share(0.4))
+                policy.MORE_FOR_ALL_ROWS
+                * best_rounds(splits, parameters, pace, deadline.share(0.4))
             )
         booster, grown = Booster(data, parameters), 0
         while grown < rounds and not (grown and deadline.check()):

@@ -9,7 +9,7 @@ from shallownet.families.linear.estimator import LeastSquares, LeastSquaresClass
 
 _DEGREES = (2, 3, 4, 5, 7, 9, 12)
 _MOST_TERMS, _TERMS_A_ROW = 500, 0.7
-_CHEAP_TERMS = 60
+_CHEAP_TERMS = 130  # the cheap ones also tell which scale suits the target
 # A polynomial is a simple model up to a cubic with this many terms. Beyond, it is the riskiest.
 _SIMPLE_DEGREE, _SIMPLE_TERMS = 3, 21
 
@@ -62,7 +62,7 @@ def _polynomials(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
             Risk.FEW_TERMS
             if p <= _SIMPLE_DEGREE and terms(p) <= _SIMPLE_TERMS
             else Risk.MANY_TERMS,
-            costly=terms(p) > _CHEAP_TERMS and not size.alone,
+            costly=p > _SIMPLE_DEGREE and terms(p) > _CHEAP_TERMS and not size.alone,
             known_form=True,
         )
         for p in ([settings["degree"]] if "degree" in settings else degrees)

@@ -23,7 +23,7 @@ _MOST_FOR_NETWORKS = 150  # inputs
 class RaceRules:
     """What narrows the choice. With `families` of None, all that suit take part. An `only`
     candidate, such as a formula or the user's estimator, takes the place of all families. With
-    `curves`, the table is a sample of their points."""
+    `curves`, the table is a sample of their points. A race `is_brief` if it is one of many."""
 
     families: tuple[str, ...] | None
     settings: dict[str, dict[str, Any]]
@@ -37,6 +37,7 @@ class RaceRules:
     only: Candidate | None = None
     sigma: str = "constant"
     curves: Curves | None = None
+    is_brief: bool = False
 
     @property
     def form_is_given(self) -> bool:

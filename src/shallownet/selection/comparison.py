@@ -188,11 +188,12 @@ class Comparison:
         if len(self.table) > (most := policy.COMPARISON_ROWS):
             notice(f"Errors are measured on a random {most:,} of the {len(self.table):,} rows.")
             self.sample = self.table[np.sort(rng.choice(len(self.table), most, replace=False))]
+        rules = self.rules
+        if self._n_races > policy.FULL_RACES:
+            rules = replace(rules, families=policy.BRIEF_RACE, is_brief=True)
+            cv = policy.BRIEF_FOLDS if cv is None else cv
         folds = _folds(self.sample, cv, never_tested, rng, self._whole is not None)
         tables, self.results = self._by_race(self.sample), list[Result]()
-        rules = self.rules
-        if len(tables) > policy.FULL_RACES:
-            rules = replace(rules, families=policy.BRIEF_RACE)
         for i, table in enumerate(tables):
             race = Race(table, folds, rules)
             with self._stage(i):

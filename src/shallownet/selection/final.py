@@ -31,7 +31,7 @@ from shallownet.validation.probabilities import recalibrated
 from shallownet.validation.support import with_support
 
 #: Numbers. A larger leverage would be most of a blend's file, and of the work of its intervals.
-_MOST_FOR_LEVERAGE = 10_000
+_MOST_FOR_LEVERAGE = 5000
 
 
 def final_fit(race: Race, choice: Choice, table: CodedTable, deadline: Deadline) -> Fitted:
@@ -46,7 +46,8 @@ def final_fit(race: Race, choice: Choice, table: CodedTable, deadline: Deadline)
     # Nets on the folds say little of the final committee's disagreement.
     shaped = lead.knows_gaps if len(fits) > 1 else not (lead.thorough or lead.goes_on)
     rough = fitted.model.uncertainty if shaped else None
-    if len(fits) > 1 and rough is not None and size(rough.curve_variance) > _MOST_FOR_LEVERAGE:
+    is_a_part = len(fits) > 1 or race.rules.is_brief
+    if is_a_part and rough is not None and size(rough.curve_variance) > _MOST_FOR_LEVERAGE:
         rough = None
     if len(fits) > 1:
         lines = [f"A blend of {len(fits)} models:"]

@@ -17,6 +17,7 @@ SMALL_TABLE_FOLDS = 10
 #: no more than so many values of targets, and beyond that share one model.
 FULL_RACES = 16
 BRIEF_RACE = ("linear", "rbf")
+BRIEF_FOLDS = 3
 MOST_VALUES_APART = 200_000
 #: Of a time limit. The rest is for the final fit and its calibration.
 RACE_SHARE = 0.6

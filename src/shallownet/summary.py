@@ -174,7 +174,7 @@ class Summary:
             return ""
         text = (
             claim.reason
-            or f"The error is that on {QUESTION_TEXTS.get(claim.question, claim.question)}."
+            or f"Expect this error on {QUESTION_TEXTS.get(claim.question, claim.question)}."
         )
         for question, errors in (
             (LIKE_ROWS, claim.like_rows_errors),

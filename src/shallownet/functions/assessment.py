@@ -9,7 +9,7 @@ from shallownet.functions.classes import ClassFigures, HeldOutClasses
 LIKE_ROWS, NEW_GROUP, LATER_ROWS = "like rows", "a new group", "later rows"
 #: The same in the words of a sentence.
 QUESTION_TEXTS = {
-    LIKE_ROWS: "new rows like those of the table",
+    LIKE_ROWS: "new rows like the ones you gave",
     NEW_GROUP: "a new specimen or group",
     LATER_ROWS: "later rows",
 }

@@ -68,7 +68,7 @@ class Survey:
             return "The rows hold every possible input, so none was held out."
         explained = self.cause and question == plan.question(self.table.data)
         because = f", because {self.cause}" if explained else ""
-        return f"The error is that on {QUESTION_TEXTS[question]}{because}."
+        return f"Expect this error on {QUESTION_TEXTS[question]}{because}."
 
 
 def surveyed(

@@ -307,7 +307,7 @@ class TableFit:
         second = None if other is record else other.errors(other.outputs)
         if self.rules.curves is not None:  # whose points can't be held out one by one
             reason = (
-                "The error is that on new runs."
+                "Expect this error on new runs."
                 if question == NEW_GROUP and not self.survey.cause
                 else reason
             )

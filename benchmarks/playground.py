@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -40,7 +41,8 @@ def frames(page: Page) -> Table:
 def run() -> Iterator[Table]:
     command = [sys.executable, "-m", "shallownet", "app", "--no-browser", "--port", "0"]
     with (
-        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
+        tempfile.TemporaryDirectory() as work,
+        subprocess.Popen([*command, "--folder", work], stdout=subprocess.PIPE, text=True) as server,
         sync_playwright() as playwright,
     ):
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from nicegui import ui
 
 STATIC = Path(__file__).parent / "static"
-_SECTIONS = {"Fit a table": "/", "Playground": "/playground"}
+_SECTIONS = {"Fit": "/", "Plan": "/plan", "Your work": "/work", "Playground": "/playground"}
 _HEAD = '<link rel="stylesheet" href="/static/app.css"><script src="/static/app.js"></script>'
 
 

@@ -1,19 +1,21 @@
 """Tables on a page."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
 from nicegui import ui
 
+from shallownet.app.terms import in_app_terms
 from shallownet.app.widgets import aside
 from shallownet.functions.inputs import is_missing
-from shallownet.summary import leaderboard_table
+from shallownet.text import TextTable
 
 _MOST_COLUMNS = 60
-_LONGEST_CELL = 200
+_LONGEST_CELL = 400
+_MOST_PARAGRAPHS = 200
 
 
 def cell(value: Any, digits: int = 10) -> str:
@@ -29,8 +31,8 @@ def table(frame: pd.DataFrame, digits: int = 4, **options: Any) -> ui.table:
     shown = frame.iloc[:, :_MOST_COLUMNS]
     columns = [
         {"name": f"c{j}", "field": f"c{j}", "label": str(name)}
-        | {"align": "right" if kind.kind in "iuf" else "left"}
-        for j, (name, kind) in enumerate(shown.dtypes.items())
+        | {"align": "right" if _is_numeric(column) else "left"}
+        for j, (name, column) in enumerate(shown.items())
     ]
     made = ui.table(columns=columns, rows=_rows(shown, digits), **options)
     return made.props("flat dense hide-bottom")
@@ -44,12 +46,39 @@ def stacking(frame: pd.DataFrame, digits: int = 4) -> ui.table:
     return made
 
 
-def paged(frame: pd.DataFrame, digits: int = 10, size: int = 10) -> None:
-    """A table of any length, with its data rows numbered. The browser gets one page at a time."""
+def text_table(content: TextTable) -> ui.table:
+    frame = content.frame()
+    if "check" in frame and "text" in frame:
+        frame["text"] = frame["text"].map(in_app_terms)
+    made = stacking(frame).props("" if any(content.header) else "hide-header")
+    for column, is_numeric in zip(made.columns, content.numeric, strict=False):
+        column["align"] = "right" if is_numeric else "left"
+    if content.left_out:
+        aside(f"And {content.left_out:,} more.")
+    return made
+
+
+def prose(parts: Sequence[str | TextTable]) -> None:
+    with ui.element("div").classes("stack prose"):
+        for part in parts[:_MOST_PARAGRAPHS]:
+            if isinstance(part, str):
+                ui.label(in_app_terms(part))
+            else:
+                text_table(part)
+
+
+def paged(
+    frame: pd.DataFrame,
+    digits: int = 10,
+    size: int = 10,
+    written: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows,
+) -> None:
+    """A table of any length, with its data rows numbered. The browser gets one page at a time,
+    as it is `written`."""
 
     def page(number: int) -> pd.DataFrame:
         rows = frame.iloc[(number - 1) * size : number * size]
-        return numbered(rows).iloc[:, :_MOST_COLUMNS]
+        return numbered(written(rows)).iloc[:, :_MOST_COLUMNS]
 
     shown = table(page(1), digits)
     pager(len(frame), size, lambda number: shown.update_rows(_rows(page(number), digits)))
@@ -74,6 +103,7 @@ def _rows(frame: pd.DataFrame, digits: int) -> list[dict[str, Any]]:
     ]
 
 
-def leaderboard(board: pd.DataFrame, classify: bool) -> None:
-    if (table := leaderboard_table(board, classify)) is not None:
-        stacking(table.frame())
+def _is_numeric(column: pd.Series) -> bool:
+    """Also if its numbers have been rounded to text."""
+    filled = [text for text in map(cell, column) if text]
+    return bool(filled) and bool(pd.to_numeric(pd.Series(filled), errors="coerce").notna().all())

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
 
 from fastapi.responses import HTMLResponse
 from nicegui import app, ui
 
-from shallownet.app import widgets
+from shallownet.app import store, widgets
 from shallownet.app.frame import STATIC, frame
-from shallownet.app.steps import data, download, fit, results, use
+from shallownet.app.steps import data, download, fit, plan, results, use, work
 from shallownet.app.workspace import Workspace
 
 _STEPS: dict[str, tuple[str, Callable[[Workspace], None]]] = {
@@ -21,20 +20,26 @@ _STEPS: dict[str, tuple[str, Callable[[Workspace], None]]] = {
     "/use": ("Use", use.page),
     "/download": ("Download", download.page),
 }
+_OTHERS = {"/plan": ("Plan", plan.page), "/work": ("Your work", work.page)}
+_SAVE_SECONDS = 1.0  # between looks at whether the table's form has changed
 
 
 @contextmanager
-def registered(folder: Path) -> Iterator[None]:
-    """Add every page, for the length of the block. Uploads and results are kept in `folder`."""
+def registered(folder: store.WorkFolder) -> Iterator[None]:
+    """Add every page, for the length of the block."""
     space = Workspace(folder)
     app.add_static_files("/static", STATIC, max_cache_age=0)
-    for path in _STEPS:
-        _add_step(space, path)
+    for path, (title, content) in (_STEPS | _OTHERS).items():
+        _add_page(space, path, title, content)
 
     @app.get("/fits/{number}")
-    def page_of_fit(number: int) -> HTMLResponse:
-        page = next((each.outcome.page for each in space.fits if each.number == number), None)
-        return HTMLResponse(page or "There is no such fit.", 200 if page else 404)
+    def report_of_fit(number: int) -> HTMLResponse:
+        try:
+            return HTMLResponse(
+                (folder.path / store.FITS / str(number) / store.REPORT).read_bytes()
+            )
+        except OSError:
+            return HTMLResponse("There is no such fit.", 404)
 
     if find_spec("shallownet.app.playground"):
         import_module("shallownet.app.playground").register()
@@ -44,32 +49,38 @@ def registered(folder: Path) -> Iterator[None]:
         space.close()
 
 
-def _add_step(space: Workspace, path: str) -> None:
-    title, content = _STEPS[path]
-
+def _add_page(
+    space: Workspace, path: str, title: str, content: Callable[[Workspace], None]
+) -> None:
     @ui.page(path)
-    def step() -> None:
+    def page() -> None:
         space.warm_up()
-        with frame("Fit a table", title):
-            with ui.element("nav").classes("steps").props('aria-label="Steps"'):
-                for address, (name, _) in _STEPS.items():
-                    ui.link(name, address).props('aria-current="step"' * (address == path))
+        space.refresh()
+        ui.timer(_SAVE_SECONDS, space.save_table)
+        with frame("Fit" if path in _STEPS else title, title):
+            if path in _STEPS:
+                _steps(path)
             widgets.tag("h1", title).classes("unseen")
             if path != "/fit":
                 _news_of_fitting(space)
             content(space)
 
 
+def _steps(path: str) -> None:
+    with ui.element("nav").classes("steps").props('aria-label="Steps"'):
+        for address, (name, _) in _STEPS.items():
+            ui.link(name, address).props('aria-current="step"' if address == path else "")
+
+
 def _news_of_fitting(space: Workspace) -> None:
-    known = len(space.fits)
-    was_fitting = space.is_fitting
+    watched = space.pending
 
     def draw() -> None:
-        if space.is_fitting:
+        if space.pending:
             ui.link("A fit is under way. Follow it.", "/fit").classes("news")
-        elif was_fitting and len(space.fits) > known:
+        elif any(queued.task.problem for queued in watched):
+            ui.link("A fit ended without a model. See why.", "/fit").classes("news")
+        elif watched:
             ui.link("The fit is done. See its results.", "/results").classes("news")
-        elif was_fitting:
-            ui.link("The fit ended without a model. See why.", "/fit").classes("news")
 
-    widgets.when(lambda: space.is_fitting, draw)
+    widgets.when(lambda: bool(space.pending), draw)

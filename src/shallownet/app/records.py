@@ -1,4 +1,4 @@
-"""What the pages and the worker processes hand to each other."""
+"""What the pages and the worker processes hand to each other, and what is stored of it."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from shallownet.functions import Model
+from shallownet.decisions import Decision
+from shallownet.functions.assessment import QUESTION_TEXTS
 from shallownet.summary import Score, Summary
 from shallownet.text import TextTable
 
@@ -19,6 +20,14 @@ ROLES = {
     "weight": "weights",
     "unused": "ignore",
 }
+#: The part that a row had in a fit.
+HELD, FITTED, SET_ASIDE, LEFT_OUT, UNUSED = PARTS = (
+    "held out",
+    "fitted only",
+    "set aside",
+    "left out by you",
+    "not used",
+)
 
 
 @dataclass(frozen=True)
@@ -55,79 +64,134 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class FitRequest:
-    """A fit of `data` with `options`.
+class StoredTable:
+    """table.json: a file's name, and the user's choices for it. `Table` describes them."""
+
+    file: str
+    reading: dict[str, Any]
+    roles: dict[str, str]
+    form: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The model that a refit starts from.
 
     Attributes:
-        earlier: for a refit, the stored Study or Model to start from.
-        origin: the name of the file that this model is, or can be downloaded as.
+        file: the name of the file that it came from, or can be downloaded as.
         naming: the arguments of `from_matlab` that it was opened with.
     """
 
+    file: str
+    naming: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class FitRequest:
+    """A fit of `data` with `options`. With an `origin`, a refit of the model file `earlier`."""
+
     data: Upload
     options: dict[str, Any]
-    origin: str = ""
+    origin: Origin | None = None
     earlier: Path | None = None
-    naming: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, eq=False)
-class FitResult:
-    """What the pages show of a fit, or of a model that was opened.
+@dataclass(frozen=True)
+class Claim:
+    """A Summary as the pages show it.
 
     Attributes:
-        model: None for a formula that was fitted by groups.
-        claim: the errors, the verdict and the decisions, if any rows were scored.
-        scores: the leading figures, where they are more than the claim's.
-        tables: by their headings.
-        points: some rows' actual and predicted values, in turn for each target. The index is
-            the data row, counted from 0. The largest errors are all there.
-        rows: the same rows of the table.
-        curve: for one numeric input, the prediction and its limits along that input.
-        importance: for each target, the rise in error when each input is shuffled.
-        confusion: counts of rows by actual (down) and predicted (across) class.
-        start: a real row, as codes and numbers, for the boxes to start on.
-        page: the profiler, or the report of a model that has none, as HTML.
+        error: each target's held-out error with its unit.
+        tested_on: the kind of new rows that this error holds for.
     """
 
-    model: Model | None
-    name: str
+    label: str
+    explanation: str
+    scores: list[Score] = field(default_factory=list)
+    tables: list[TextTable] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    error: str = ""
+    tested_on: str = ""
+
+    @classmethod
+    def of(cls, summary: Summary) -> "Claim":
+        is_tested = summary.tested_on == "held-out"
+        question = summary.claim.question
+        return cls(
+            summary.label or "not validated",
+            summary.explanation,
+            summary.scores,
+            list(filter(None, [summary.by_target, summary.by_class])),
+            list(filter(None, [summary.on_classes, summary.question])),
+            ", ".join(summary.errors) if is_tested else "",
+            QUESTION_TEXTS.get(question, question) if is_tested else "",
+        )
+
+
+@dataclass(frozen=True)
+class FitResult:
+    """What a fit found, beside its model.
+
+    Attributes:
+        kind: the name of the model that was chosen.
+        tables: any of "leaderboard", "checks", "parameters", "effects" and "recovery".
+        set_aside: the data rows that the fit left out by itself, counted from 1.
+        start: a real row, as codes and numbers, for the boxes to start on.
+        position: for curves in a long table, the input that is the place along them.
+    """
+
+    kind: str
     target: str
-    summary: str
-    page: bytes
-    claim: Summary | None
+    description: str
+    claim: Claim
     formula: str = ""
     n_rows: int | None = None
-    scores: list[Score] = field(default_factory=list)
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    leaderboard: TextTable | None = None
-    checks: pd.DataFrame | None = None
-    points: pd.DataFrame | None = None
-    held_out: bool = False
-    rows: pd.DataFrame | None = None
-    curve: pd.DataFrame | None = None
-    importance: list[pd.Series] = field(default_factory=list)
-    confusion: pd.DataFrame | None = None
+    tables: dict[str, TextTable] = field(default_factory=dict)
+    effects_text: str = ""
+    decisions: list[Decision] = field(default_factory=list)
+    set_aside: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     interrupted: bool = False
     command: str = ""
     code: str = ""
     start: list[float] = field(default_factory=list)
+    position: str = ""
 
-    @property
-    def has_profiler(self) -> bool:
-        return self.model is not None and self.model.dynamics is None
 
-    @property
-    def verdict(self) -> str:
-        untested = "not validated" if self.model else "formula fit"
-        return (self.claim and self.claim.label) or untested
+@dataclass(frozen=True)
+class StoredFit:
+    """fit.json: a fit, or a model that was opened.
 
-    @property
-    def error(self) -> str:
-        """Each target's held-out error with its unit."""
-        return (
-            ", ".join(self.claim.errors)
-            if self.claim and self.model and self.model.assessment
-            else ""
-        )
+    Attributes:
+        file: the user's name for the table, or for the model that was opened.
+        options: those of the fit. None for an opened model.
+        origin: an opened model's own, or that of the network which this fit trained further.
+        changes: for such a network, the arguments of `refit`.
+    """
+
+    file: str
+    result: FitResult
+    options: dict[str, Any] | None = None
+    origin: Origin | None = None
+    changes: dict[str, Any] = field(default_factory=dict)
+    number: int = 0
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class FitRows:
+    """Every row of a fit's table. All is indexed by data row, counted from 0.
+
+    Attributes:
+        part: what part each row had in the fit: one of PARTS.
+        actual: a column for each target, and `predicted` the same. Classes are text.
+        chance: for classes, the probability that the model gave each row's own.
+        curve: for one numeric input, the prediction and its limits along that input.
+    """
+
+    table: pd.DataFrame
+    part: pd.Series
+    actual: pd.DataFrame
+    predicted: pd.DataFrame
+    chance: pd.Series | None = None
+    curve: pd.DataFrame | None = None

@@ -5,13 +5,12 @@ import os
 import secrets
 import signal
 import socket
-import tempfile
 import threading
 import webbrowser
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
+from contextlib import closing, suppress
 
+from shallownet.app.store import WorkFolder
 from shallownet.errors import InputError, notice
 
 HOST = "127.0.0.1"
@@ -26,13 +25,15 @@ _ICON = (
 )
 
 
-def serve(port: int | None, announce: Callable[[str], None], *, browser: bool) -> None:
+def serve(
+    port: int | None, folder: WorkFolder, announce: Callable[[str], None], *, browser: bool
+) -> None:
     """Serve until interrupted. `announce` is given the link, which works from then on."""
-    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):  # so that uploads are deleted
+    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):  # so that scratch files are deleted
         signal.signal(getattr(signal, name), signal.default_int_handler)
     with (
         _listening(USUAL_PORT if port is None else port) as listener,
-        tempfile.TemporaryDirectory(prefix="shallownet-", ignore_cleanup_errors=True) as folder,
+        closing(folder),
         suppress(KeyboardInterrupt),
     ):
         token, ticket = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
@@ -41,7 +42,7 @@ def serve(port: int | None, announce: Callable[[str], None], *, browser: bool) -
         if browser:  # others on this machine can read its command line, so that link works once
             threading.Thread(target=webbrowser.open, args=[address + ticket], daemon=True).start()
         # In a context of its own, no notice or progress of a request goes to the terminal.
-        contextvars.Context().run(_run, listener, Path(folder), token, ticket)
+        contextvars.Context().run(_run, listener, folder, token, ticket)
 
 
 def _listening(port: int) -> socket.socket:
@@ -55,8 +56,8 @@ def _listening(port: int) -> socket.socket:
         return listener
 
 
-def _run(listener: socket.socket, folder: Path, token: str, ticket: str) -> None:
-    os.environ["NICEGUI_STORAGE_PATH"] = str(folder / "storage")  # read on import
+def _run(listener: socket.socket, folder: WorkFolder, token: str, ticket: str) -> None:
+    os.environ["NICEGUI_STORAGE_PATH"] = str(folder.draft())  # read on import
     import uvicorn
     from fastapi import FastAPI
     from nicegui import ui

@@ -1,13 +1,16 @@
 """Files on their way in and out."""
 
 from collections.abc import Callable
+from functools import partial
+from inspect import isawaitable
 from typing import Any
 
+import pandas as pd
 from nicegui import events, ui
 
 from shallownet.app.guard import MAX_UPLOAD_BYTES, TOO_LARGE
 from shallownet.app.records import Upload
-from shallownet.app.widgets import aside, button, folded, notes, problem, tag
+from shallownet.app.widgets import aside, button, folded, line, notes, problem, tag
 from shallownet.app.worker import WorkerCall
 from shallownet.app.workspace import Workspace
 
@@ -20,7 +23,8 @@ def drop_zone(space: Workspace, label: str, about: str, take: Callable[[Upload],
     async def receive(event: events.UploadEventArguments) -> None:
         upload = space.new_file(event.file.name)
         await event.file.save(upload.path)
-        take(upload)
+        if isawaitable(taking := take(upload)):
+            await taking
 
     def ended(message: str) -> None:
         refusal.text = message
@@ -42,14 +46,14 @@ def drop_zone(space: Workspace, label: str, about: str, take: Callable[[Upload],
 def paste_box(space: Workspace, zone: ui.upload, title: str, action: str) -> None:
     """Cells from a spreadsheet, which go through the drop zone as a file."""
     with folded(title):
-        cells = tag("textarea", space.drafts[title]).classes("cells")
+        cells = tag("textarea", space.form.get(title, "")).classes("cells")
         cells.props('rows=6 spellcheck="false" wrap="off" aria-label="Cells"')
         cells.props["placeholder"] = (
             "Copy cells in your spreadsheet, names included, and paste them."
         )
         cells.on(
             "input",
-            lambda event: space.drafts.update({title: str(event.args)}),
+            lambda event: space.form.update({title: str(event.args)}),
             js_handler=f"(e) => e.target.value.length < {_LONGEST_DRAFT} && emit(e.target.value)",
             throttle=0.3,
         )
@@ -79,3 +83,11 @@ def downloads() -> Callable[[str, str, Callable[[], WorkerCall]], ui.button]:
         return made
 
     return download
+
+
+def table_downloads(space: Workspace, table: pd.DataFrame, stem: str) -> None:
+    download = downloads()
+    with line():
+        for kind, suffix in ("Excel", ".xlsx"), ("CSV", ".csv"):
+            make = partial(space.make_file, "table_file", suffix, table)
+            download(f"Download as {kind}", stem + suffix, make)

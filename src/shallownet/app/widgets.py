@@ -1,6 +1,6 @@
 """The parts that several steps use. Users' text goes into labels and props, never into markup."""
 
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,6 +8,7 @@ from nicegui import ui
 
 from shallownet.app.terms import in_app_terms
 from shallownet.app.worker import WorkerCall
+from shallownet.summary import Score
 
 Form = MutableMapping[str, Any]
 POLL_SECONDS = 0.2
@@ -59,6 +60,33 @@ def button(text: str, action: Callable[..., Any] | None = None, main: bool = Fal
     return made.props("unelevated" if main else "outline").classes("" if main else "plain")
 
 
+def small_button(text: str, action: Callable[..., Any]) -> ui.button:
+    return button(text, action).props("dense").classes("small")
+
+
+def confirmed(text: str, question: str, yes: str, action: Callable[[], Any]) -> ui.button:
+    """A button for what can't be taken back, which asks first."""
+
+    def agree() -> None:
+        dialog.close()
+        action()
+
+    with ui.dialog() as dialog, ui.element("div"), card():
+        ui.label(question)
+        with line():
+            button("No", dialog.close)
+            button(yes, agree).classes("grave")
+    return button(text, dialog.open).classes("grave")
+
+
+def scores(figures: Sequence[Score]) -> None:
+    with ui.element("div").classes("scores"):
+        for value, meaning in figures:
+            with ui.element("div"):
+                tag("strong", value)
+                aside(meaning)
+
+
 def nothing_yet(text: str, action: str, address: str) -> None:
     with card():
         ui.label(text)
@@ -86,6 +114,13 @@ def menu(label: str, choices: dict[Any, str], form: Form, key: str) -> ui.select
     if form.get(key) not in choices:
         form[key] = next(iter(choices))
     made = ui.select(choices, label=label, value=form[key]).props("outlined dense options-dense")
+    return made.on_value_change(lambda event: form.update({key: event.value}))
+
+
+def several(label: str, choices: Sequence[str], form: Form, key: str) -> ui.select:
+    form[key] = [choice for choice in form.get(key) or () if choice in choices]
+    made = ui.select(list(choices), label=label, value=form[key], multiple=True)
+    made.props("outlined dense options-dense stack-label")
     return made.on_value_change(lambda event: form.update({key: event.value}))
 
 
@@ -141,7 +176,7 @@ def progress(task: WorkerCall) -> None:
 
 
 def embedded(address: str, title: str) -> None:
-    """A page of our own, as tall as its content."""
+    """A fit's report, as tall as its content, without what the app shows itself."""
     inner = ui.element("iframe").classes("embedded")
     inner.props.update(src=address, title=title)
     inner.on("load", js_handler="(event) => fitToContent(event.target)")

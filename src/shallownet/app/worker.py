@@ -31,7 +31,8 @@ _DIED = (
 class WorkerCall:
     """One call, as the pages see it. Once `finished`, it has a `result` or a `problem`."""
 
-    text: str = "starting"
+    arguments: tuple[Any, ...] = ()
+    text: str = "waiting for its turn"
     done: float = 0.0
     standings: Any = None
     notes: list[str] = field(default_factory=list)
@@ -67,15 +68,18 @@ class Worker:
         then: Callable[[WorkerCall], None] | None = None,
     ) -> WorkerCall:
         """Queue a call. `names` replace paths in its messages, and `then` sees its outcome."""
-        task = WorkerCall()
+        task = WorkerCall(arguments)
 
         def work() -> None:
             try:
                 self._follow(task, (call, arguments))
                 for path, name in (names or {}).items():
                     task.problem = task.problem.replace(path, name)
+                    task.notes = [note.replace(path, name) for note in task.notes]
                 if then is not None:
                     then(task)
+            except ShallownetError as error:
+                task.problem = str(error)
             except Exception as error:  # such as a system that has no process to spare
                 task.problem = _unexpected(error)
             finally:
@@ -89,11 +93,15 @@ class Worker:
         if self._process is not None:
             self._process.kill()
         self._queue.shutdown(cancel_futures=True)
+        if self._process is not None:  # perhaps one that was starting meanwhile
+            self._process.kill()
+            self._process.join()
 
     def _follow(self, task: WorkerCall, order: Any) -> None:
-        if task.abandoned:
+        if task.abandoned or self._closed:
             task.problem = _GIVEN_UP
             return
+        task.text = "starting"
         if self._process is None or not self._process.is_alive():
             self._spawn()
         told = False
@@ -117,7 +125,8 @@ class Worker:
     def _spawn(self) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, other_end = context.Pipe()
-        process = context.Process(target=_serve, args=[other_end], daemon=True)
+        # In a daemon, joblib allows one core only. This process ends when the pipe closes.
+        process = context.Process(target=_serve, args=[other_end], daemon=False)
         process.start()
         self._process = process
         other_end.close()

@@ -137,7 +137,7 @@ def _of_probabilities(findings: Findings, rows: str) -> Iterator[Choice]:
     if are_two:
         caption = f"What {rows} would cost at each threshold."
         if model.rule is None:
-            caption += " Without --cost, each mistake costs 1."
+            caption += " With no costs given, each mistake costs 1."
         else:
             settings["costs"] = dict(zip(model.classes.tolist(), model.rule.costs, strict=True))
         yield caption, partial(plots.cost_curve, *given, **settings)

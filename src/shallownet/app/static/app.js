@@ -28,6 +28,12 @@ function upload(zone, file) {
 function fitToContent(frame) {
   const body = frame.contentDocument.body;
   body.classList.add("part");
+  // The app has these parts and figures in forms that it can act on.
+  for (const part of body.querySelectorAll("#effects, #recovery, #threshold")) part.style.display = "none";
+  for (const picture of body.querySelectorAll("figure img")) {
+    if (/^(Predictions for|Residuals of|Classes of|The data and the fitted)/.test(picture.alt)) picture.parentElement.remove();
+  }
+  if (!body.querySelector("#figures img")) body.querySelector("#figures")?.remove();
   new ResizeObserver(() => requestAnimationFrame(() => (frame.style.height = `${body.offsetHeight + 2}px`))).observe(body);
 }
 

@@ -2,50 +2,59 @@
 
 from typing import Any
 
-from shallownet.app import typed
-from shallownet.app.workspace import Table
+from shallownet.app import controls, typed
+from shallownet.app.entries import Table
 from shallownet.errors import InputError
-from shallownet.workflow.options import LAYOUT, Options
+from shallownet.workflow.options import (
+    DYNAMIC,
+    EQUATIONS,
+    EXPERIMENTS,
+    FAMILY_OPTIONS,
+    LAYOUT,
+    MODEL,
+    SIZES,
+    Options,
+)
 
 #: The boxes of a formula's parameter, by their keys in the form.
 PARAMETER_BOXES = {"start": "Start", "low": "At least", "high": "At most", "fixed": "Fixed at"}
-_WHOLE = {
-    "mlp": {"hidden": "Hidden units"},
-    "rbf": {"centers": "Centers"},
-    "poly": {"degree": "Degree"},
-    "dynamic": {
-        "input_lags": "Past inputs",
-        "output_lags": "Past outputs",
-        "dead_time": "Dead time",
-    },
-}
+RUNNING = ("max_time", "random_state", "n_jobs")
 
 
-def size_boxes(model: str) -> dict[str, str]:
-    """The labels of the boxes that set this kind of model's sizes, by their options."""
-    return _WHOLE.get(model, {})
+def offered(form: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """The options that have a control for the form's kind of fit: the usual ones, and more."""
+    kind, model = form.get("kind", "table"), form.get("model", "auto")
+    if kind == "formula":
+        return ["by", "sigma", "loss"], ["split", "level", "profile", "keep_outliers"]
+    if kind == "equation":
+        return controls.in_section(EQUATIONS), ["split", "sigma", "keep_outliers"]
+    if kind == "effects":
+        return controls.in_section(EXPERIMENTS), ["transform", "keep_outliers"]
+    if kind == "dynamic":
+        memory = [name for name in controls.in_section(DYNAMIC) if name != "dynamic"]
+        return memory, ["hidden", "nets", "time_ordered"]
+    sizes = [name for name in controls.in_section(SIZES) if FAMILY_OPTIONS[name][0] == model]
+    shared = [name for name in controls.in_section(MODEL) if name not in ("model", "loss")]
+    return [*sizes, "loss"] if model == "mlp" else sizes, [
+        "task",
+        "split",
+        "curve",
+        "sigma",
+        *shared,
+    ]
 
 
 def fit_options(table: Table) -> dict[str, Any]:
     """Raises InputError for what can be refused without reading the table again."""
     form, kind = table.form, table.form.get("kind", "table")
-    options = table_options(table)
-    options["max_time"] = typed.optional(form.get("max_time"), "Time limit")
-    options["random_state"] = typed.optional(form.get("seed"), "Seed", whole=True) or 0
-    if kind != "dynamic":
-        options["keep_outliers"] = form.get("keep_outliers")
-        options["sigma"] = "constant" if form.get("constant_noise") else None
+    usual, more = offered(form)
+    options = table_options(table) | controls.values(form, [*usual, *more, *RUNNING])
     if kind == "formula":
         options = formula_options(table, options)
+    elif kind == "dynamic":
+        options |= {"dynamic": True, "model": "linear" if form.get("linear") else None}
     else:
-        model = "dynamic" if kind == "dynamic" else form.get("model", "auto")
-        for name, label in size_boxes(model).items():
-            options[name] = typed.optional(form.get(name), label, whole=True)
-        if kind == "dynamic":
-            options |= {"dynamic": True, "model": "linear" if form.get("linear") else None}
-        else:
-            names = "model", "task", "split", "transform", "smooth"
-            options |= {name: form.get(name) for name in names}
+        options["model"] = form.get("model") if kind == "table" else kind
     return Options.of(options).given
 
 
@@ -62,14 +71,7 @@ def formula_options(table: Table, options: dict[str, Any]) -> dict[str, Any]:
     options = {name: value for name, value in options.items() if name != "inputs"}
     if "~" in formula:  # the formula names its own target
         options.pop("target", None)
-    options |= {
-        "formula": formula,
-        "by": form.get("by") or None,
-        "start": {},
-        "bounds": {},
-        "fixed": {},
-    }
-    options["loss"] = "huber" if form.get("robust") else None
+    options |= {"formula": formula, "start": {}, "bounds": {}, "fixed": {}}
     for name in form.get("parameters", ()):
         start, low, high, fixed = (
             typed.optional(form.get(f"{key} {name}"), f"{label}, for {name}")

@@ -7,9 +7,13 @@ from nicegui import ui
 
 from shallownet.app import charts, grids
 from shallownet.app import widgets as w
+from shallownet.app.entries import Table
 from shallownet.app.records import ROLES, ColumnOverview
-from shallownet.app.workspace import Table, Workspace
+from shallownet.app.workspace import Workspace
+from shallownet.errors import InputError
 from shallownet.tables.cells import counted
+from shallownet.workflow.options import FEWEST_POINTS
+from shallownet.workflow.reading import columns_of
 
 _CARDS_AT_ONCE = 20
 _ONE_AT_MOST = ("group", "order", "weight")
@@ -21,6 +25,8 @@ class ColumnCards:
     def __init__(self, space: Workspace, table: Table) -> None:
         self._space, self._table, self._sheet = space, table, table.sheet
         self._updates: dict[str, Callable[[ColumnOverview], None]] = {}
+        if len(self._columns) > FEWEST_POINTS:
+            self._many_at_once()
         self._place = ui.element("div").classes("columns")
         self._turn(1)
         grids.pager(len(self._columns), _CARDS_AT_ONCE, self._turn)
@@ -29,6 +35,27 @@ class ColumnCards:
     @property
     def _columns(self) -> list[ColumnOverview]:
         return self._sheet.columns if self._sheet else []
+
+    def _many_at_once(self) -> None:
+        form: dict[str, str] = {"role": "target"}
+
+        def apply() -> None:
+            try:
+                names = columns_of([column.name for column in self._columns], [box.value.strip()])
+            except InputError as error:
+                refusal.text = str(error)
+                return
+            refusal.text = ""
+            self._table.roles = self._table.roles | dict.fromkeys(names, form["role"])
+            self._space.read(self._table)
+
+        with w.line():
+            box = w.box("Several columns", form, "names", "T*  or  T000:T099")
+            roles = {role: role for role in ROLES if role not in _ONE_AT_MOST}
+            w.menu("Use them as", roles, form, "role").classes("menu")
+            w.button("Set", apply)
+        refusal: ui.label = w.problem()
+        box.on("keydown.enter", apply).on_value_change(lambda: refusal.set_text(""))
 
     def _turn(self, page: int) -> None:
         with self._place.clear():
@@ -53,8 +80,9 @@ class ColumnCards:
             with ui.element("div").classes("pair"):
                 kind = ui.select([column.kind], label="Type", value=column.kind)
                 unit = ui.input("Unit", value=column.unit).props('stack-label autocomplete="off"')
-            for each in role, kind, unit:
-                each.props("outlined dense" + " options-dense" * (each is not unit))
+            for menu in role, kind:
+                menu.props("outlined dense options-dense")
+            unit.props("outlined dense")
 
         def update(new: ColumnOverview) -> None:
             if new.unit != shown[0].unit:

@@ -1,18 +1,23 @@
 """Step 5: take the model, its report and its exports away, with the way to repeat the fit."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 from typing import Any
 
 from nicegui import ui
 
+from shallownet.app import store, typed
 from shallownet.app import widgets as w
+from shallownet.app.entries import KeptFit
+from shallownet.app.questions import ask
+from shallownet.app.steps.fit import again
 from shallownet.app.steps.results import chosen
 from shallownet.app.transfers import downloads
-from shallownet.app.workspace import KeptFit, Workspace
+from shallownet.app.workspace import Workspace
+from shallownet.errors import InputError
 from shallownet.formats.export.accuracy import AMPLE_BYTES
 from shallownet.functions import Model
+from shallownet.summary import Score
 
 _EXPORTS = {
     ".xlsx": ("Excel workbook", "Formulas in cells, with no macros"),
@@ -21,41 +26,36 @@ _EXPORTS = {
     ".c": ("C", "Source and header, for firmware too"),
     ".onnx": ("ONNX", "For any ONNX runtime"),
 }
-_NOT_FOR_FLOATS = {"formula", "dynamic", "max_bytes"}  # options of a fit that can't gain by it
 
 
 def page(space: Workspace) -> None:
     if (fit := chosen(space)) is None:
         return
     _results(space, fit)
-    if fit.outcome.model is not None:
-        _exports(space, fit, fit.outcome.model)
-    if fit.outcome.command:
+    if fit.model is not None:
+        _exports(space, fit, fit.model)
+        _budget(space, fit)
+    if fit.result.code:
         _repeating(fit)
 
 
 def _results(space: Workspace, fit: KeptFit) -> None:
-    outcome, stem = fit.outcome, PurePath(fit.source.name).stem
-    fitted, single = fit.request is not None, outcome.model is not None
-    files: list[tuple[bool, str, str, str, tuple[Any, ...]]] = [
-        (single, "Model", ".json", "To open here again, or to use from Python", ()),
-        (fitted, "Report", ".html", "One page that works offline, to send on", ()),
-        (
-            fitted and single,
-            "Predictions",
-            ".xlsx",
-            "The table, with the model's values",
-            (fit.source,),
-        ),
-        (outcome.held_out, "Held out", ".csv", "The predictions behind the error", ()),
-        ("Parameters" in outcome.tables, "Parameters", ".csv", "With their standard errors", ()),
+    stem = PurePath(fit.record.file).stem
+    fitted, single = fit.request is not None, fit.model is not None
+    has_report = fitted and fit.has(store.REPORT)
+    files = [
+        (single, "Model", ".json", "To open here again, or to use from Python"),
+        (has_report, "Report", ".html", "One page that works offline, to send on"),
+        (fitted and single, "Predictions", ".xlsx", "The table, with the model's values"),
+        (fit.has(store.HELD_OUT), "Held out", ".csv", "The predictions behind the error"),
+        (fit.has(store.PARAMETERS), "Parameters", ".csv", "With all their digits"),
     ]
     with w.card("Results"):
         download = downloads()
         with ui.element("div").classes("files"):
-            for _, title, suffix, about, more in (each for each in files if each[0]):
+            for _, title, suffix, about in (file for file in files if file[0]):
                 kind = title.lower().replace(" ", "_")
-                make = partial(space.make_file, f"{kind}_file", suffix, fit.stored, *more)
+                make = partial(space.make_file, f"{kind}_file", suffix, fit.folder)
                 with ui.element("div"):
                     download(title, f"{stem}_{kind}{suffix}", make)
                     w.aside(about)
@@ -70,7 +70,7 @@ def _exports(space: Workspace, fit: KeptFit, model: Model) -> None:
             "single": form.get("single", False) and suffix in (".c", ".onnx"),
             "gradient": form.get("gradient", False) and suffix == ".c",
         }
-        return space.make_file("export_file", "", fit.stored, suffix, options)
+        return space.make_file("export_file", "", fit.folder, suffix, options)
 
     with w.card("Exports", "Each predicts in your units, without shallownet."):
         download = downloads()
@@ -84,41 +84,59 @@ def _exports(space: Workspace, fit: KeptFit, model: Model) -> None:
         w.tick("In single precision (C and ONNX)", form, "single")
         if model.dynamics is None and model.function.smooth:
             w.tick("With the gradient (C)", form, "gradient")
-        _fitting_for_floats(space, fit, model)
 
 
-def _fitting_for_floats(space: Workspace, fit: KeptFit, model: Model) -> None:
-    """The way out when single precision is refused, for the fits that choose their own model."""
-    request = fit.request
-    if request is None or request.earlier or request.options.keys() & _NOT_FOR_FLOATS:
+def _budget(space: Workspace, fit: KeptFit) -> None:
+    """Only a fit that chooses its own model can keep to one."""
+    options = fit.record.options
+    if options is None or fit.record.origin or options.keys() & {"formula", "dynamic"}:
+        return
+    if options.get("model") == "equation":
         return
 
-    def start() -> None:
-        options = request.options | {"max_bytes": AMPLE_BYTES}
-        space.fit(replace(request, options=options), model.classes is not None)
-        ui.navigate.to("/fit")
+    def show(size: int) -> None:
+        figures = [Score(f"{size:,} bytes", "for this model's numbers, in single precision")]
+        if "max_bytes" in options:
+            figures.append(Score(f"{options['max_bytes']:,} bytes", "was its budget"))
+        w.scores(figures)
 
-    w.button("Fit again for single precision", start).classes("alone")
-    w.aside(
-        "Some models lose too many digits in it, and are refused. This fit keeps to the others."
+    def start() -> None:
+        try:
+            budget = typed.optional(fit.form.get("budget"), "Budget in bytes", whole=True)
+        except InputError as error:
+            refusal.text = str(error)
+            return
+        again(space, fit, {"max_bytes": AMPLE_BYTES if budget is None else budget})
+
+    about = (
+        "A fit within a budget keeps to models that are small enough, and that stay accurate in "
+        "single precision."
     )
+    with w.card("For a small device", about):
+        ask(space.quick, "using.size_in_bytes", fit.uses, lambda: (fit.folder,), show)
+        with w.line():
+            box = w.box("Budget in bytes", fit.form, "budget", str(AMPLE_BYTES))
+            w.button("Fit within this budget", start)
+        refusal = w.problem()
+        box.on_value_change(lambda: refusal.set_text(""))
 
 
 def _repeating(fit: KeptFit) -> None:
-    outcome, source = fit.outcome, fit.source
-    about = f"Run either in the folder that holds {source.name}."
+    outcome, source = fit.result, fit.source
+    about = f"Run either in the folder that holds {source.name}. It saves the result there."
     if outcome.interrupted:
         about += " This fit was stopped early. These run it to its end, so their model may differ."
     elif fit.request is not None and fit.request.options.get("max_time"):
         about += " With a time limit, the result depends on the computer's speed."
     with w.card("Repeat this fit", about):
         for title, text in ("Command", outcome.command), ("Python", outcome.code):
+            if not text:
+                continue
             with w.line().classes("apart"):
                 w.tag("h3", title)
-                copy = w.button(
+                w.small_button(
                     f"Copy the {title.replace('Command', 'command')}", partial(_copy, text)
                 )
-                copy.props("dense").classes("small")
             w.tag("pre", text.strip()).classes("wrapped").props["aria-label"] = title
         fetch = partial(ui.download.file, source.path, source.name)
         w.button(f"Download {source.name}", fetch).classes("alone")

@@ -1,67 +1,89 @@
 """Step 4: predict, test on new data, optimize, and plan the next runs."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from nicegui import ui
 
-from shallownet.app import grids, typed
+from shallownet.app import charts, grids, typed
 from shallownet.app import widgets as w
-from shallownet.app.records import Upload
+from shallownet.app.digits import to_error, with_errors
+from shallownet.app.entries import KeptFit
+from shallownet.app.prose import parts_of
+from shallownet.app.questions import ask
+from shallownet.app.steps.curves import predicted_curve, run_plot
+from shallownet.app.steps.layout import table_for
+from shallownet.app.steps.readings import read_back
 from shallownet.app.steps.results import chosen
-from shallownet.app.steps.searches import next_runs, optimizer, table_downloads
-from shallownet.app.transfers import drop_zone, paste_box
-from shallownet.app.workspace import KeptFit, Workspace, names_of
+from shallownet.app.steps.searches import next_runs, optimizer
+from shallownet.app.steps.shares import explanation
+from shallownet.app.transfers import table_downloads
+from shallownet.app.workspace import Workspace
 from shallownet.errors import InputError
 from shallownet.functions import Input, Model
 from shallownet.summary import target_units
+from shallownet.tables.names import columns_named
 from shallownet.tables.units import labelled
 from shallownet.workflow.prediction import InputRows
 
 _MOST_BOXES, _MOST_CLASSES, _MOST_COLUMNS = 60, 12, 200
+_MOST_PLOTS = 4
 _LEVEL = 0.95
+_USE = "rows"
+_PARTS = ("predicted", "lower", "upper")
 
 
 def page(space: Workspace) -> None:
     if (fit := chosen(space)) is None:
         return
-    if (model := fit.outcome.model) is None:
+    if (model := fit.model) is None:
         text = "This fit has a model for each group. Use the profiler, or fit one global formula."
         w.nothing_yet(text, "Back to the results", "/results")
         return
-    if model.dynamics is None and len(model.inputs) <= _MOST_BOXES:
-        _one_row(fit, model)
+    is_static = model.dynamics is None
+    if is_static and len(model.inputs) <= _MOST_BOXES:
+        _one_row(space, fit, model)
     _many_rows(space, fit, model)
-    if model.dynamics is None and (model.classes is None or model.probabilities):
+    if is_static and model.classes is None and model.positions is None:
+        read_back(space, fit, model)
+    if is_static and (model.classes is None or model.probabilities):
         optimizer(space, fit, model)
         if fit.request is not None and model.classes is None:
             next_runs(space, fit, model)
 
 
-def _one_row(fit: KeptFit, model: Model) -> None:
+def _one_row(space: Workspace, fit: KeptFit, model: Model) -> None:
     def show() -> None:
         cells, faults = {}, []
-        for each, box in zip(model.inputs, boxes, strict=True):
+        for column, box in zip(model.inputs, boxes, strict=True):
             try:
-                cells[each.name] = [_value(each, box.value, model)]
+                cells[column.name] = [_value(column, box.value, model)]
                 box.props.update({"error": False})
             except InputError as error:
-                faults.append(labelled(each.name, each.unit))
+                faults.append(labelled(column.name, column.unit))
                 box.props.update({"error": True, "error-message": str(error)})
         with place.clear():
             if faults:
                 w.aside(f"No prediction until there is a number for {', '.join(faults)}.")
             else:
-                _prediction(model, InputRows.of(model, pd.DataFrame(cells)))
+                _prediction(model, InputRows.of(model, pd.DataFrame(cells)), fit.result.position)
+
+    def to_explain() -> tuple[dict[str, Any], str | None]:
+        pairs = zip(model.inputs, boxes, strict=True)
+        return {x.name: _value(x, box.value, model) for x, box in pairs}, fit.form.get("explained")
 
     with w.card("Predict"):
         with w.fields():
-            boxes = [
-                _box(fit, each, start)
-                for each, start in zip(model.inputs, fit.outcome.start, strict=True)
-            ]
+            starts = zip(model.inputs, fit.result.start, strict=True)
+            boxes = [_box(fit, column, start) for column, start in starts]
         place = ui.element("div").classes("stack prediction").props('role="status"')
+        if len(model.targets) > 1:
+            targets = {name: name for name in model.targets}
+            w.menu("Target to explain", targets, fit.form, "explained").classes("which")
+        if len(model.inputs) > 1:
+            explanation(space, fit, to_explain, "Explain this prediction")
     for box in boxes:
         box.on_value_change(show)
     show()
@@ -83,82 +105,131 @@ def _value(each: Input, text: str, model: Model) -> Any:
     return text if each.categories else typed.number(text, model.decimal)
 
 
-def _prediction(model: Model, rows: InputRows) -> None:
-    found = rows.predictions(_LEVEL if model.uncertainty else None).iloc[0]
-    with ui.element("div").classes("scores"):
-        for name, unit in zip(map(str.strip, model.targets), target_units(model), strict=True):
-            with ui.element("div"):
-                w.aside(name)
-                value = found[f"{name}_predicted"]
-                if model.classes is not None:
-                    value = rows.predictions(None).iloc[0, 0]  # beside floats, 7 would be 7.0
-                w.tag("strong", f"{grids.cell(value, 6) or 'undefined'} {unit}".strip())
-                if model.uncertainty is not None:
-                    low, high = (grids.cell(found[f"{name}_{s}"], 5) for s in ("lower", "upper"))
-                    w.aside(f"{_LEVEL:.0%} of new observations: {low} to {high}")
-    if model.probabilities and model.classes is not None:
-        shares = pd.Series(found.iloc[1:].to_numpy(float), model.classes).nlargest(_MOST_CLASSES)
-        ui.label(" · ".join(f"{label}: {share:.1%}" for label, share in shares.items()))
+def _prediction(model: Model, rows: InputRows, position: str) -> None:
+    if model.positions is None:
+        _values(model, rows)
+    if position or model.positions is not None:
+        predicted_curve(rows, position)
     flags = rows.flags().iloc[0]
     if flags["flagged"]:
         where = flags.get("outside_training_range", "")
         ui.label(f"Take care: {flags['flagged']}{where and f' ({where})'}.").classes("caution")
 
 
+def _values(model: Model, rows: InputRows) -> None:
+    found = rows.predictions(_LEVEL if model.uncertainty else None).iloc[0]
+    with ui.element("div").classes("scores"):
+        for k, unit in enumerate(target_units(model)[:_MOST_BOXES]):
+            name = model.targets[k].strip()
+            value, error = found[f"{name}_predicted"], _claimed_error(model, k)
+            if model.classes is not None:
+                value = rows.predictions(None).iloc[0, 0]  # beside floats, 7 would be 7.0
+            if model.uncertainty is not None:
+                low, high = found[f"{name}_lower"], found[f"{name}_upper"]
+                error = (high - low) / 2
+            with ui.element("div"):
+                w.aside(name)
+                w.tag("strong", f"{to_error(value, error) or 'undefined'} {unit}".strip())
+                if model.uncertainty is not None:
+                    span = f"{to_error(low, error)} to {to_error(high, error)}"
+                    w.aside(f"{_LEVEL:.0%} of new observations: {span}")
+    if model.probabilities and model.classes is not None:
+        shares = pd.Series(found.iloc[1:].to_numpy(float), model.classes).nlargest(_MOST_CLASSES)
+        ui.label(" · ".join(f"{label}: {share:.1%}" for label, share in shares.items()))
+
+
+def _claimed_error(model: Model, k: int) -> float | None:
+    errors = model.assessment.errors if model.assessment and model.classes is None else ()
+    return errors[k] if k < len(errors) else None
+
+
 def _many_rows(space: Workspace, fit: KeptFit, model: Model) -> None:
-    def run(name: str, *arguments: Any) -> None:
-        assert fit.new_rows is not None
-        fit.uses[name] = space.quick.start(
-            f"using.{name}", fit.stored, fit.new_rows, *arguments, names=names_of(fit.new_rows)
-        )
+    def rows() -> tuple[Any, ...] | None:
+        table = fit.given.get(_USE)
+        return None if table is None else (fit.folder, table.upload, dict(table.reading))
 
-    def take(upload: Upload) -> None:
-        try:
-            steps = typed.optional(fit.form.get("extend"), "Steps to forecast", whole=True)
-        except InputError as error:
-            refusal.text = str(error)
-            return
-        fit.new_rows, refusal.text = upload, ""
-        fit.uses.pop("evaluate", None)
-        run("predict", {"extend": steps} if steps else {})
+    def to_predict() -> tuple[Any, ...] | None:
+        steps = typed.optional(fit.form.get("extend"), "Steps to forecast", whole=True)
+        return (given := rows()) and (*given, steps or 0)
 
-    def added(table: pd.DataFrame) -> int:
-        return list(table).index(f"{model.targets[0].strip()}_predicted")
+    def to_evaluate() -> tuple[Any, ...] | None:
+        return (given := rows()) and (*given, fit.form.get("evaluate by") or None)
 
-    def predictions(table: pd.DataFrame) -> None:
-        parts = [table.iloc[:, added(table) :], table.iloc[:, : added(table)]]
-        grids.paged(pd.concat(parts, axis=1), digits=7)
+    def show(table: pd.DataFrame) -> None:
+        targets = [name.strip() for name in table.attrs["targets"]]
+        added = list(table).index(f"{targets[0]}_predicted")
+        if model.dynamics is not None:
+            _simulation(model, table, targets)
+        elif model.positions is not None:
+            _curves(fit, model, table, targets)
+        parts = [table.iloc[:, added:], table.iloc[:, :added]]
+        grids.paged(pd.concat(parts, axis=1), written=partial(_rounded, model, targets))
         table_downloads(space, table, "predictions")
+        has_targets = all(columns_named(name, table.columns) for name in targets)
+        if has_targets or model.recipe is None:  # an imported model may know them by other names
+            columns = {name: name for name in table.columns[: min(added, _MOST_COLUMNS)]}
+            choices = {"": "all rows together"} | columns
+            w.menu("Divided by", choices, fit.form, "evaluate by").classes("which")
+            action = "Evaluate on these rows"
+            ask(space.quick, "using.evaluate", fit.uses, to_evaluate, evaluation, action, False)
 
-    def evaluation() -> None:
-        """Also where predicting failed: a model without names needs the targets told apart."""
-        if (task := fit.uses.get("predict")) is not None and task.finished:
-            table = task.result
-            columns = [] if table is None else list(table.columns[: added(table)])
-            _evaluation(fit, columns, lambda by: run("evaluate", by))
+    def evaluation(result: dict[str, str]) -> None:
+        ui.label(result["findings"]).classes("finding")
+        with ui.element("div").classes("stack evaluation"):
+            grids.prose(parts_of(result["text"]))
+        task, told = fit.uses["using.evaluate"], fit.uses["using.predict"].notes
+        task.notes = [note for note in task.notes if note not in told]
 
     title = "Predict for a table" if model.dynamics is None else "Simulate a record"
     about = "It needs the model's inputs. If it has the targets too, the model can be tested on it."
     with w.card(title, about):
         if model.dynamics is not None and not model.dynamics.inputs:
-            w.box("Steps to forecast beyond the record", fit.form, "extend", "0").classes("which")
-        zone = drop_zone(space, "Choose a table", "or drop it here", take)
-        paste_box(space, zone, "Paste or type rows", "Predict for these rows")
-        refusal = w.problem()
-        w.when(lambda: fit.new_rows, lambda: fit.new_rows and w.tag("h3", fit.new_rows.name))
-        w.following(lambda: fit.uses.get("predict"), predictions)
-        w.when(lambda: (task := fit.uses.get("predict")) and (task, task.finished), evaluation)
+            w.box("Steps to forecast", fit.form, "extend", "0").classes("which")
+        table_for(space, fit.given, _USE, "Predict for these rows")
+        ask(space.quick, "using.predict", fit.uses, to_predict, show)
 
 
-def _evaluation(fit: KeptFit, columns: list[str], evaluate: Callable[[str | None], None]) -> None:
-    def show(result: dict[str, str]) -> None:
-        ui.label(result["findings"]).classes("finding")
-        w.tag("pre", result["text"])
-        task, told = fit.uses["evaluate"], fit.uses["predict"].notes
-        task.notes = [note for note in task.notes if note not in told]
+def _rounded(model: Model, targets: list[str], rows: pd.DataFrame) -> pd.DataFrame:
+    """Predictions to the digits of their errors, and probabilities to a thousandth."""
+    for k, name in enumerate(targets[:_MOST_BOXES]):
+        columns = [column for part in _PARTS if (column := f"{name}_{part}") in rows]
+        errors = [_claimed_error(model, k)] * len(rows)
+        if len(columns) == len(_PARTS):
+            errors = ((rows[f"{name}_upper"] - rows[f"{name}_lower"]) / 2).tolist()
+        rows = with_errors(rows, columns, errors)
+    if rows["flagged"].dtype == bool:
+        rows = rows.assign(flagged=np.where(rows["flagged"], "outside the training range", ""))
+    shares = [column for column in rows if column.startswith(f"{targets[0]}_probability_")]
+    return with_errors(rows, shares, [0.01] * len(rows))
 
-    parts = {"": "all rows together"} | {name: name for name in columns[:_MOST_COLUMNS]}
-    with w.line():
-        w.menu("Divided by", parts, fit.form, "evaluate by").classes("menu")
-        w.button("Evaluate on these rows", lambda: evaluate(fit.form["evaluate by"] or None))
-    w.following(lambda: fit.uses.get("evaluate"), show)
+
+def _curves(fit: KeptFit, model: Model, table: pd.DataFrame, targets: list[str]) -> None:
+    def draw() -> None:
+        row = table.iloc[fit.form["curve of"]]
+        parts = [part for part in _PARTS if f"{targets[0]}_{part}" in table]
+        lines = {part: [row[f"{name}_{part}"] for name in targets] for part in parts}
+        found = [columns_named(name, table.columns) for name in targets]
+        actual = row[[names[0] for names in found]] if all(found) else None
+        about = "The predicted curve, with limits for 95% of new points." if parts[1:] else ""
+        with ui.element("div").classes("charts simulation"):
+            run_plot(model, pd.DataFrame(lines), actual, about or "The predicted curve.")
+
+    rows = {i: f"row {i + 1}" for i in range(min(len(table), _MOST_COLUMNS))}
+    menu = w.menu("Curve of", rows, fit.form, "curve of").classes("which")
+    menu.on_value_change(w.when(lambda: fit.form["curve of"], draw))
+
+
+def _simulation(model: Model, table: pd.DataFrame, targets: list[str]) -> None:
+    numbers = np.arange(1, len(table) + 1)
+    with ui.element("div").classes("charts simulation"):
+        for name, unit in zip(targets[:_MOST_PLOTS], target_units(model), strict=False):
+            lines = table.filter([f"{name}_{part}" for part in _PARTS]).set_axis(numbers)
+            found = columns_named(name, table.columns)
+            measured = pd.to_numeric(table[found[0]], errors="coerce") if found else np.nan
+            points = pd.DataFrame({"x": numbers, "y": measured, "kind": "measured"}, table.index)
+            about = (
+                "The simulation, with its 95% limits." if lines.shape[1] > 1 else "The simulation."
+            )
+            if found:
+                about += " The points are measured."
+            charts.Scatter(points, ("row", labelled(name, unit)), about, lines)

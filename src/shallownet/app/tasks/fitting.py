@@ -1,66 +1,83 @@
-"""Fitting, and opening a saved model. The Study goes to a file, and its Outcome to the pages."""
+"""Fitting, and opening a saved model. Each writes a fit's files, and returns its record."""
 
-import pickle
 import shlex
-from dataclasses import replace
+import traceback
+from dataclasses import fields, replace
 from importlib import import_module
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+import shallownet as sn
 from shallownet import progress
-from shallownet.app.records import FitRequest, FitResult, Upload
-from shallownet.app.tasks.using import loaded
-from shallownet.arrays import Array
-from shallownet.diagnostics.losses import error_name
-from shallownet.formats.matlab import from_matlab
-from shallownet.formats.model_file import load
+from shallownet.app import store
+from shallownet.app.digits import estimates_table
+from shallownet.app.records import Claim, FitRequest, FitResult, Origin, StoredFit, Upload
 from shallownet.functions import Model
-from shallownet.plots.style import shown_rows
 from shallownet.report.page import rendered
 from shallownet.report.profiler import controls, profiler_data
-from shallownet.report.ranking import ranking
 from shallownet.summary import Summary, leaderboard_table, targets_text
-from shallownet.tables.units import labelled
-from shallownet.workflow import fitting, refitting, wording
-from shallownet.workflow.options import Options
+from shallownet.text import TextTable
+from shallownet.workflow import wording
+from shallownet.workflow.options import CLASSES, READING, ROWS, RUNNING, Options
+from shallownet.workflow.outputs import write_table
 from shallownet.workflow.study import Study
 
-_WORST_ROWS = 100  # these are drawn even where the others are only a sample
-_SAMPLES_IN_TIME = 2000
-_CURVE_POINTS = 200
 _MATLAB = (".m", ".mat")
+_FOR_REFIT = {
+    option.name
+    for option in fields(Options)
+    if option.metadata["section"] in (ROWS, CLASSES, READING, RUNNING)
+}
+_NO_ERROR = Claim("not validated", "The file holds no error. Evaluate the model on a table.")
+_BY_GROUPS = Claim("formula fit", "Each group has its own fit. No rows were held out.")
+_UNTESTED = Claim("not validated", wording.UNTESTED)
 
 
-def fit(request: FitRequest, stored: Path) -> FitResult:
-    if request.earlier is None:
-        study = fitting.fit(request.data.path, **request.options)
+def fit(request: FitRequest, folder: Path) -> StoredFit:
+    data, earlier = request.data, folder / store.EARLIER_MODEL
+    if request.origin is None:
+        study = sn.fit(data.path, **request.options)
     else:
-        study = refitting.refit(loaded(request.earlier), request.data.path, **request.options)
-    study = replace(study, job=replace(study.job, source=request.data.name))
-    stored.write_bytes(pickle.dumps(study))
+        study = sn.refit(earlier, data.path, **request.options)
+    notes = [note.replace(str(data.path), data.name) for note in study.notes]
+    study = replace(study, job=replace(study.job, source=data.name), notes=notes)
     progress.report("drawing the results", 1.0)
-    outcome = _outcome(study, stored.with_suffix(".html"))
-    if study.command:
-        return outcome
-    return replace(outcome, **_refit_instructions(request))
+    _write_files(study, folder)
+    record = StoredFit(data.name, _result(study), wording.plain(study.options.given))
+    if study.command or request.origin is None:
+        earlier.unlink(missing_ok=True)
+        command, code = study.command, study.code
+    else:
+        record = replace(record, origin=request.origin, changes=request.options)
+        command, code = _refit_instructions(request, request.origin)
+    stem = PurePath(data.name).stem
+    option, file = ("out", "model.json") if study.model else ("report", "report.html")
+    name = f"{stem.lstrip('-')}_{file}"
+    command = command and f"{command} --{option} {shlex.quote(name)}"
+    code += f"study.{'save' if study.model else 'report'}({name!r})\n"
+    return replace(record, result=replace(record.result, command=command, code=code))
 
 
-def open_model(upload: Upload, naming: dict[str, Any], stored: Path) -> FitResult:
+def open_model(given: tuple[Upload, dict[str, Any], Any], folder: Path) -> StoredFit:
+    upload, naming, rule = given
     model = _opened(upload, naming)
-    stored.write_bytes(pickle.dumps(model))
-    view = None if model.dynamics else profiler_data(model)
-    return FitResult(
-        model,
+    if rule is not None:
+        model = sn.decide(model, **rule)
+    sn.save(model, folder / store.MODEL)
+    if model.dynamics is None:
+        view = profiler_data(model)
+        (folder / store.REPORT).write_bytes(rendered("profiler.html", views=view and [view]))
+    summary = Summary.of(model)
+    result = FitResult(
         "opened model",
         targets_text(model),
-        wording.model_text(model),
-        rendered("profiler.html", views=view and [view]) if model.dynamics is None else b"",
-        Summary.of(model),
-        start=[each["start"] for each in controls(model)],
+        model.summary(),
+        Claim.of(summary) if summary else _NO_ERROR,
+        start=[control["start"] for control in controls(model)],
     )
+    return StoredFit(upload.name, result, origin=Origin(upload.name, naming))
 
 
 def warm_up() -> None:
@@ -69,103 +86,100 @@ def warm_up() -> None:
 
 def _opened(upload: Upload, naming: dict[str, Any]) -> Model:
     if upload.path.suffix.lower() not in _MATLAB:
-        return load(upload.path)
-    model = from_matlab(upload.path, **naming)
+        return sn.load(upload.path)
+    model: Model = sn.from_matlab(upload.path, **naming)
     return replace(model, description=model.description.replace(upload.path.name, upload.name))
 
 
-def _outcome(study: Study, scratch: Path) -> FitResult:
-    model = study.model
-    outcome = FitResult(
-        model,
+def _write_files(study: Study, folder: Path) -> None:
+    if study.model is not None:
+        sn.save(study.model, folder / store.MODEL)
+    if study.held_out is not None:
+        study.held_out.to_parquet(folder / store.HELD_OUT)
+    if study.parameters is not None:
+        write_table([study.parameters], folder / store.PARAMETERS)
+    try:
+        study.report(folder / store.REPORT)
+    except Exception as error:  # a figure must not cost the model
+        traceback.print_exception(error)
+        study.notes.append("The report and its figures could not be made. The terminal shows why.")
+
+
+def _result(study: Study) -> FitResult:
+    model, start = study.model, []
+    if model is None:
+        claim = _BY_GROUPS
+    elif model.dynamics is not None:
+        claim = Claim.of(study.claim_summary) if study.claim_summary else _UNTESTED
+    else:
+        findings = study.findings
+        claim = replace(Claim.of(findings.summary), scores=findings.scores)
+        sample = findings.sample[0][:, : len(model.inputs)]  # a curve's points add their position
+        start = [control["start"] for control in controls(model, sample)]
+    position = "" if study.curves is None or study.by_point else study.curves.attrs["position"]
+    told = tuple(decision.text for decision in study.decisions)
+    return FitResult(
         study.name,
         targets_text(model) if model else str(study.job.data.y.name),
         study.summary,
-        b"",
-        study.claim_summary,
-        study.details.get("formula", ""),
+        claim,
+        study.details.get("equation", study.formula or ""),
         study.n_rows,
-        tables={} if study.parameters is None else {"Parameters": study.parameters},
-        leaderboard=leaderboard_table(
-            study.shown_leaderboard, study.job.data.task == "classification"
-        ),
-        checks=study.verdict and study.verdict.checks,
-        held_out=study.held_out is not None,
-        notes=study.notes,
-        interrupted=study.interrupted,
-        command=study.command,
-        code=study.code,
-    )
-    if model is not None and model.dynamics is None:
-        return _with_findings(outcome, study)
-    study.report(scratch)
-    outcome = replace(outcome, page=scratch.read_bytes())
-    if study.held_out is None:
-        return outcome
-    points = study.held_out.iloc[:_SAMPLES_IN_TIME]
-    return replace(outcome, points=points, rows=_rows(study, points))
-
-
-def _with_findings(outcome: FitResult, study: Study) -> FitResult:
-    findings = study.findings
-    model, rises = findings.model, ranking(findings)
-    actual, predicted = findings.outcomes
-    places = findings.scored
-    if len(findings.set_aside):  # predicted by the model, which has not seen them
-        x, y = findings.aside
-        places = np.r_[places, findings.set_aside]
-        actual = np.vstack([actual, y.reshape(len(y), -1)])
-        predicted = np.vstack([predicted, model.on_codes().predict(x).reshape(len(y), -1)])
-    rows = study.job.data.X.index[places]
-    pairs = np.stack([actual, predicted], axis=2).reshape(len(rows), -1)
-    errors = actual != predicted if findings.classify else np.abs(actual - predicted)
-    worst = np.argsort(-errors.astype(float), axis=0, kind="stable")[:_WORST_ROWS]
-    points = pd.DataFrame(pairs, rows).iloc[np.union1d(shown_rows(len(rows)), worst)]
-    view = profiler_data(model, findings.sample, rises)
-    measure = f"rise in {error_name(findings.classify)}"
-    named = pd.DataFrame() if rises is None else rises.rename(lambda j: model.inputs[j].name)
-    return replace(
-        outcome,
-        page=rendered("profiler.html", views=view and [view]),
-        start=[each["start"] for each in controls(model, findings.sample[0])],
-        claim=findings.summary,
-        scores=findings.scores,
-        points=points,
-        rows=_rows(study, points),
-        curve=_curve(model, findings.sample[0]),
-        importance=[named[k].rename(labelled(measure, findings.units[k])) for k in named],
-        confusion=pd.crosstab(actual[:, 0], predicted[:, 0]) if findings.classify else None,
+        {name: table for name, table in _tables(study).items() if table is not None},
+        study.details.get("effects_text", ""),
+        [replace(decision, undo=wording.plain(decision.undo)) for decision in study.decisions],
+        [] if study.by_point else study.details.get("set_aside", []),
+        [note for note in study.notes if not note.startswith(told) and note not in study.summary],
+        study.interrupted,
+        start=start,
+        position=position,
     )
 
 
-def _curve(model: Model, x: Array) -> pd.DataFrame | None:
-    one_number = x.shape[1] == 1 and not model.inputs[0].categories and np.isfinite(x).all()
-    if not one_number or model.classes is not None or len(model.targets) > 1:
-        return None
-    grid = np.linspace(x.min(), x.max(), _CURVE_POINTS)[:, None]
-    limits = () if model.uncertainty is None else model.predict_interval(grid)
-    curve = pd.DataFrame(np.column_stack([model.predict(grid), *limits]), grid[:, 0])
-    return curve[np.isfinite(curve).all(axis=1)]
+def _tables(study: Study) -> dict[str, TextTable | None]:
+    classify = study.job.data.task == "classification"
+    tables = {"leaderboard": leaderboard_table(study.shown_leaderboard, classify)}
+    if study.verdict is not None:
+        tables["checks"] = TextTable.of(study.verdict.checks)
+    if (parameters := study.parameters) is not None:
+        columns = ["estimate", *parameters.columns[-2:]]
+        tables["parameters"] = estimates_table(parameters, columns, "standard error")
+    if study.effects is not None and not study.effects.empty:
+        tables["effects"] = _effects_table(study.effects)
+    if study.recovery is not None and "recovery" in study.details:
+        tables["recovery"] = TextTable.of(study.recovery)
+    return tables
 
 
-def _rows(study: Study, points: pd.DataFrame) -> pd.DataFrame:
-    return study.job.table.loc[points.index.unique()]
+def _effects_table(effects: pd.DataFrame) -> TextTable:
+    names = {"stderr": "standard error", "lower": "95% from", "upper": "to"}
+    shown = effects.drop(columns="sum_sq").rename(columns=names).reset_index()
+    if not shown["aliases"].any():
+        shown = shown.drop(columns="aliases")
+    if shown["estimate"].isna().all():
+        return TextTable.of(shown.drop(columns=["estimate", *names.values()]), digits=3)
+    return estimates_table(shown, ["estimate", "95% from", "to"], "standard error")
 
 
-def _refit_instructions(request: FitRequest) -> dict[str, Any]:
-    """Training a network further needs that network, so no `fit` command repeats it."""
+def _refit_instructions(request: FitRequest, origin: Origin) -> tuple[str, str]:
+    """Training a network further needs that network, so no `fit` command repeats it. With
+    an option that `shallownet refit` lacks, only Python does."""
     options, lines = dict(request.options), []
     columns = {key: options.pop(key) for key in ("inputs", "target") if key in options}
-    file, model = request.origin, repr(request.origin)
+    file, model = origin.file, repr(origin.file)
     if file.lower().endswith(_MATLAB):
         file, words = "imported.json", []
-        given = {key.replace("targets", "target"): each for key, each in request.naming.items()}
-        for key, each in (given | columns).items():
-            words += [f"--{key}", each if isinstance(each, str) else ",".join(each)]
-        lines.append(shlex.join(["shallownet", "import", request.origin, "--out", file, *words]))
-        named = "".join(f", {key}={each!r}" for key, each in request.naming.items())
+        given = {key.replace("targets", "target"): value for key, value in origin.naming.items()}
+        for key, value in (given | columns).items():
+            if isinstance(value, bool):
+                words.append(f"--{key}" if value else f"--no-{key}")
+            else:
+                words += [f"--{key}", value if isinstance(value, str) else ",".join(value)]
+        lines.append(shlex.join(["shallownet", "import", origin.file, "--out", file, *words]))
+        named = "".join(f", {key}={value!r}" for key, value in origin.naming.items())
         model = f"sn.from_matlab({model}{named})"
     arguments = Options.of(options).command(request.data.name).removeprefix("shallownet fit ")
     lines.append(f"shallownet refit {shlex.quote(file)} {arguments}")
     code = Options.of(request.options).code(request.data.name)
-    return {"command": "\n".join(lines), "code": code.replace("sn.fit(", f"sn.refit({model}, ", 1)}
+    is_command = Options.of(options).given.keys() <= _FOR_REFIT
+    return "\n".join(lines) if is_command else "", code.replace("sn.fit(", f"sn.refit({model}, ", 1)

@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
 
 from shallownet.app.records import ROLES, ColumnOverview, Sheet, Upload
 from shallownet.errors import InputError, notices_to
+from shallownet.tables.names import find_columns
 from shallownet.tables.source import read_source
 from shallownet.tables.units import units_of
 from shallownet.workflow.fitting import prepare_fit
 from shallownet.workflow.job import Job
-from shallownet.workflow.options import LAYOUT, Options
+from shallownet.workflow.options import FEWEST_POINTS, LAYOUT, Options
 
 _BINS = 20
+_FEWEST_ROWS = 10  # a shorter variable beside a network is one of its settings
 
 
 def read(
@@ -55,6 +58,8 @@ def _sheet(upload: Upload, reading: dict[str, Any], roles: dict[str, str]) -> Sh
         ]
         return Sheet(table, columns, options, notes=table.attrs.get("skipped", []), problem=problem)
     table = job.table
+    if "target" in options:
+        options["target"] = _as_range(options["target"], list(table))
     if options.keys() & {"ignore", "group", "inputs"} and job.data.stream is None:
         with notices_to(None), suppress(InputError):  # a fit leaves those columns as mere text
             table = _as_it_is(upload, reading)
@@ -72,6 +77,27 @@ def check_formula(rows: pd.DataFrame, options: dict[str, Any]) -> dict[str, Any]
         "inputs": equation.columns,
         "parameters": tuple(equation.curve.parameters),
     }
+
+
+def sheet_names(upload: Upload) -> list[str]:
+    """Those of a workbook. Any other file has none."""
+    try:
+        with upload.path.open("rb") as file:
+            return list(CalamineWorkbook.from_filelike(file).sheet_names)
+    except CalamineError:
+        return []
+
+
+def is_network(upload: Upload) -> bool:
+    """Whether a .mat file holds a network, and no variable that could be a column of data."""
+    from scipy.io import whosmat
+
+    from shallownet.formats.matlab.saved import holds_network
+
+    if not holds_network(upload.path.read_bytes()):
+        return False
+    shapes = [shape for _, shape, kind in whosmat(upload.path) if kind in ("double", "single")]
+    return all(max(shape) < _FEWEST_ROWS for shape in shapes)
 
 
 def warm_up() -> None:
@@ -111,6 +137,17 @@ def _role_options(roles: dict[str, str]) -> dict[str, Any]:
     return options
 
 
+def _as_range(names: list[str], columns: list[str]) -> list[str]:
+    """Many columns in a row as FIRST:LAST, which keeps the command short."""
+    if len(names) < FEWEST_POINTS:
+        return names
+    span = f"{names[0]}:{names[-1]}"
+    with suppress(InputError):
+        if "," not in span and find_columns(span, columns) == names:
+            return [span]
+    return names
+
+
 def _roles_of(job: Job) -> dict[str, str]:
     roles = dict.fromkeys(job.table, "unused")
     with suppress(InputError):  # the fit will say what is wrong with such a column
@@ -139,7 +176,7 @@ def _column(name: str, column: pd.Series, unit: str, role: str) -> ColumnOvervie
     if kind == "category":
         tally = values.value_counts()
         counts, names = tally.iloc[:_BINS].tolist(), ", ".join(map(str, tally.index[:4]))
-        extent = f"{len(tally):,} values: {names[:80]}{', …' * (len(tally) > 4)}"
+        extent = f"{len(tally):,} values: {names[:80]}{', …' if len(tally) > 4 else ''}"
     else:
         numbers = (values - values.min()).dt.total_seconds() if letter in "mM" else values
         numbers = numbers.to_numpy(float)

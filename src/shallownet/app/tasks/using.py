@@ -1,98 +1,135 @@
-"""Predictions, searches and files from a stored Study or Model."""
+"""The questions that can be put to a stored model."""
 
-import pickle
-import zipfile
+import filecmp
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 import shallownet as sn
-from shallownet.app.records import Upload
-from shallownet.errors import notice
+from shallownet.app import store
+from shallownet.app.records import Claim, Upload
+from shallownet.app.tasks.reading import sheet_names
+from shallownet.app.tasks.stored import job_in, model_in, record_in, training_inputs
+from shallownet.errors import notice, notices_to
+from shallownet.formats.export.single import footprint
+from shallownet.functions import Model
+from shallownet.functions.classes import rule_text
+from shallownet.summary import Summary
+from shallownet.tables.source import read_for_model
+from shallownet.workflow.matching import matched
 from shallownet.workflow.options import LAYOUT
-from shallownet.workflow.outputs import write_table
-from shallownet.workflow.reading import model_from
-from shallownet.workflow.wording import HOLDS_ROWS
 
 _LEVEL = 0.95
 
 
-def predict(stored: Path, data: Upload, reading: dict[str, Any] | None = None) -> pd.DataFrame:
-    """A dynamic model is simulated."""
-    model = model_from(loaded(stored))
+def predict(folder: Path, data: Upload, reading: dict[str, Any], extend: int = 0) -> pd.DataFrame:
+    """A dynamic model is simulated. `attrs["targets"]` names what the added columns are for."""
+    model = model_in(folder)
+    reading = _layout(folder, model, data, reading)
+    model = _named(model, data, reading)
     if model.dynamics is not None:
-        from shallownet.workflow.simulation import simulate
-
         level = _LEVEL if model.dynamics.bands else None
-        return simulate(model, data.path, interval=level, **reading or {})
-    return sn.predict(model, data.path, _LEVEL if model.uncertainty else None, **reading or {})
+        table = sn.simulate(model, data.path, interval=level, extend=extend, **reading)
+    else:
+        table = sn.predict(model, data.path, _LEVEL if model.uncertainty else None, **reading)
+    # A simulation may have given a network's outputs the table's names.
+    names = [name.removesuffix("_predicted") for name in table if name.endswith("_predicted")]
+    table.attrs["targets"] = names[-len(model.targets) :] if model.dynamics else model.targets
+    return table
 
 
-def evaluate(stored: Path, data: Upload, by: str | None) -> dict[str, Any]:
-    result = sn.evaluate(loaded(stored), data.path, by)
+def evaluate(folder: Path, data: Upload, reading: dict[str, Any], by: str | None) -> dict[str, Any]:
+    model = model_in(folder)
+    result = sn.evaluate(model, data.path, by, **_layout(folder, model, data, reading))
     for note in result.notes:
         notice(note)
     return {"findings": " ".join(result.findings), "text": result.text().rpartition("\n\n")[0]}
 
 
-def optimize(stored: Path, aims: dict[str, Any]) -> Any:
-    return sn.optimize(model_from(loaded(stored)), **aims)
+def explain(folder: Path, row: int | dict[str, Any], of: str | None) -> dict[str, Any] | None:
+    """For a data row of the fit, or for typed values. None if the model has no value there."""
+    model = model_in(folder)
+    if isinstance(row, dict):
+        shares = sn.explain(model, row, training_inputs(folder), of=of)
+    elif model.dynamics is None:
+        shares = sn.explain(
+            model, job_in(folder).table.loc[[row - 1]], training_inputs(folder), of=of
+        )
+    else:
+        shares = sn.explain(model, job_in(folder).table, job_in(folder).table, of=of, row=row)
+    if not shares.attrs["rows"]:
+        return None
+    (details,) = shares.attrs["rows"].values()
+    return {"shares": shares.iloc[0], **details}
 
 
-def suggest(stored: Path, n: int, aims: dict[str, Any]) -> pd.DataFrame:
+def decide(folder: Path, rule: dict[str, Any]) -> Claim:
+    model = sn.decide(model_in(folder), **rule)
+    summary = Summary.of(model)
+    return Claim.of(summary) if summary else Claim("", rule_text(model.classes, model.rule))
+
+
+def invert(folder: Path, data: Upload, reading: dict[str, Any], settings: dict[str, Any]) -> Any:
+    from shallownet.surrogate.readings import read_readings
+
+    model = model_in(folder)
+    return sn.invert(model, read_readings(data.path, model, **reading), **settings)
+
+
+def invert_typed(folder: Path, readings: list[float], target: str | None) -> Any:
+    return sn.invert(model_in(folder), readings, target=target)
+
+
+def detection_limits(folder: Path, settings: dict[str, Any]) -> Any:
+    return sn.detection_limits(model_in(folder), **settings)
+
+
+def size_in_bytes(folder: Path) -> int:
+    return footprint(model_in(folder).function)
+
+
+def optimize(folder: Path, aims: dict[str, Any]) -> Any:
+    return sn.optimize(model_in(folder), **aims)
+
+
+def suggest(folder: Path, n: int, aims: dict[str, Any]) -> pd.DataFrame:
     """From the rows and columns of the fit, and the rows that have no result yet."""
-    job = loaded(stored).job
-    inputs, targets = list(job.data.X), list(pd.DataFrame(job.data.y))
+    job, model = job_in(folder), model_in(folder)
+    inputs, targets = [column.name for column in model.inputs], list(model.targets)
     excluded = [row - 1 for row in job.options.exclude_rows]
-    runs = job.table.drop(index=excluded)[[*inputs, *targets]]
+    # An empty row is passed over, and lets the others keep their numbers.
+    runs = job.table.drop(index=excluded)[[*inputs, *targets]].reindex(job.table.index)
     aims = aims if aims.keys() & {"minimize", "maximize"} else aims | {"targets": targets}
     return sn.suggest(runs, n, inputs=inputs, random_state=job.options.random_state, **aims)
 
 
-def table_file(table: pd.DataFrame, path: Path) -> Path:
-    write_table([table], path)
-    return path
+def design(bounds: dict[str, Any], settings: dict[str, Any]) -> pd.DataFrame:
+    return sn.design(bounds, **settings)
 
 
-def model_file(stored: Path, path: Path) -> Path:
-    sn.save(model := model_from(loaded(stored)), path)
-    if model.holds_rows:
-        notice(HOLDS_ROWS)
-    return path
+def _layout(folder: Path, model: Model, data: Upload, given: dict[str, Any]) -> dict[str, Any]:
+    """The fit's own file, or a workbook with the fit's sheet, is read as the fit read it."""
+    record = record_in(folder)
+    options, own = record.options or model.recipe or {}, store.data_path(folder, record.file)
+    sheet = options.get("sheet")
+    if given.get("sheet", sheet) != sheet:
+        return given
+    is_same = own.exists() and filecmp.cmp(own, data.path, shallow=False)
+    if not is_same and (sheet is None or sheet not in sheet_names(data)):
+        return given
+    if sheet is not None and "sheet" not in given:
+        notice(f"Read the sheet {sheet!r}, as the fit did.")
+    return {name: options[name] for name in LAYOUT if name in options} | given
 
 
-def report_file(stored: Path, path: Path) -> Path:
-    loaded(stored).report(path)
-    return path
-
-
-def predictions_file(stored: Path, data: Upload, path: Path) -> Path:
-    given = loaded(stored).options.given
-    reading = {name: given[name] for name in LAYOUT if name in given}
-    return table_file(predict(stored, data, reading), path)
-
-
-def held_out_file(stored: Path, path: Path) -> Path:
-    table = loaded(stored).held_out
-    return table_file(table.set_axis(table.index + 1).reset_index(names="data row"), path)
-
-
-def parameters_file(stored: Path, path: Path) -> Path:
-    return table_file(loaded(stored).parameters, path)
-
-
-def export_file(stored: Path, suffix: str, options: dict[str, Any], folder: Path) -> Path:
-    """Named model.*, since C and MATLAB take their functions' names from the file's."""
-    folder.mkdir()
-    sn.export(loaded(stored), path := folder / f"model{suffix}", **options)
-    if suffix != ".c":
-        return path
-    with zipfile.ZipFile(folder / "model.zip", "w", zipfile.ZIP_DEFLATED) as both:
-        for each in path, path.with_suffix(".h"):
-            both.write(each, each.name)
-    return folder / "model.zip"
-
-
-def loaded(stored: Path) -> Any:
-    return pickle.loads(stored.read_bytes())  # our own file: no upload is ever unpickled
+def _named(model: Model, data: Upload, reading: dict[str, Any]) -> Model:
+    """A network without names takes a table of its inputs and targets in order."""
+    if model.by_name or model.recipe is not None:
+        return model
+    with notices_to(None):
+        table = read_for_model(data.path, model, **reading) if model.dynamics is None else None
+    if table is None or table.shape[1] <= len(model.inputs):
+        return model
+    has_inputs = {column.name for column in model.inputs} <= set(table)
+    return model if has_inputs else matched(model, table)

@@ -22,6 +22,11 @@ def is_mat_file(data: bytes) -> bool:
     )
 
 
+def holds_network(data: bytes) -> bool:
+    found = (pair for key, value in _load(data).items() for pair in _walk(key, value))
+    return any(not isinstance(value, str) for _, value in found)
+
+
 def saved_network(data: bytes, name: str | None) -> tuple[str, Any]:
     """The name and the record of the only network in the file, or of the one with this name."""
     variables = [pair for key, value in _load(data).items() for pair in _walk(key, value)]

@@ -79,7 +79,8 @@ def test_a_port_in_use_gives_way_and_nothing_is_left_behind(tmp_path):
             assert urlsplit(process.link).port != port
             assert ask(process.link, "/static/app.css", cookie_of(process.link)).status == 200
     assert process.returncode == 0
-    assert [each.name for each in tmp_path.iterdir()] == ["stderr.txt"]
+    files = {path.name for path in tmp_path.rglob("*") if path.is_file()}
+    assert files == {"stderr.txt", "work.json"}
     assert f"Port {port} is in use" in (tmp_path / "stderr.txt").read_text()
 
 

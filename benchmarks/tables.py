@@ -16,14 +16,14 @@ import shallownet as sn
 from benchmarks.harness import Table, rmse, splits
 
 SPLITS = {
-    "concrete": 20,
-    "energy": 20,
-    "yacht": 20,
-    "wine-quality-red": 20,
-    "airfoil": 5,
-    "kin8nm": 5,
-    "naval": 5,
-    "power-plant": 5,
+    "concrete": 5,
+    "energy": 3,
+    "yacht": 5,
+    "wine-quality-red": 3,
+    "airfoil": 2,
+    "kin8nm": 1,
+    "naval": 1,
+    "power-plant": 1,
 }
 
 
@@ -53,7 +53,7 @@ def one_split(seed, X, y, X_test, y_test) -> list[float]:
 def run() -> Iterator[Table]:
     errors = Table(
         "Real tables",
-        "Mean test RMSE over the standard 90/10 splits (seeded ones for airfoil), with default "
+        "Mean test RMSE over the first standard 90/10 splits (seeded ones for airfoil), with default "
         "settings. scikit-learn's MLP has scaled inputs and target, 1,000 epochs and 80% of the "
         "training rows. Boosted trees is `HistGradientBoostingRegressor(max_iter=500, "
         "min_samples_leaf=5, early_stopping=False)`.",

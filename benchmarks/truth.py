@@ -14,7 +14,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 import shallownet as sn
 from benchmarks.harness import Table, rmse
 
-SEEDS = range(int(os.environ.get("SEEDS", 8)))
+SEEDS = range(int(os.environ.get("SEEDS", 4)))
 
 
 def curve(X):

@@ -77,7 +77,7 @@ class OnComponents(Candidate):
         mean = values.mean(axis=0)
         left, sizes, components = np.linalg.svd(values - mean, full_matrices=False)
         count = int(np.clip(np.sum(sizes > _NEGLIGIBLE * sizes[0]), 1, _CUTS[-1]))
-        cuts = [cut for cut in (_CUTS if self.costly else _CUTS[:1]) if cut < count]
+        cuts = [cut for cut in _CUTS if cut < count]
         fits = []
         for block in np.split(left[:, :count] * sizes[:count], cuts[1:], axis=1):
             names = tuple(f"score {j + 1}" for j in range(block.shape[1]))

@@ -129,3 +129,10 @@ def test_curve_asks_for_what_it_needs(filters):
         sn.fit(filters[0].iloc[:, :4], curve=True)
     with pytest.raises(sn.InputError, match="with --curve"):
         sn.fit(filters[0], target="y*", curve=True, model="trees")
+
+
+def test_a_count_of_the_runs_is_no_input_and_runs_may_be_in_order_of_time(filters):
+    study = sn.fit(filters[0].assign(k=np.arange(40)), target="y*", time_ordered=True, **QUICK)
+    assert [column.name for column in study.model.inputs] == ["R", "L", "C"]
+    assert study.model.assessment.question == "later rows"
+    assert study.held_out.index.min() >= 15

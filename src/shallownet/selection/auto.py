@@ -201,7 +201,8 @@ class AutoFit(TableEstimator):
         self._check_scale(points := curves.points)
         runs = np.arange(len(curves.by_run))
         sample = points[np.sort(curves.some_points(runs, RACE_POINTS))]
-        split = "groups" if points.data.order is None and not self.time_ordered else "later"
+        in_time = points.data.order is not None or self.time_ordered or self.split == "later"
+        split = "later" if in_time else "groups"
         hints = replace(hints, split=split, keep_outliers=True, fixed_inputs=True)
         rules = replace(self._rules(sample, None), curves=curves)
         # The cheap candidates miss a curve by too much to tell which scale suits it.

@@ -69,7 +69,7 @@ def fit_automatic(job: Job, estimator: Any = None) -> Study:
     if job.options.is_experiment:
         require_every_setting(job)
     if only is None and not auto.streamed:
-        job = _without_idle_counters(job)
+        job = without_idle_counters(job)
     table = coded_table(job, job.weights)
     stream, n_rows = None, len(job.data.X)
     if job.data.stream is not None and auto.streamed:
@@ -167,7 +167,7 @@ def study_of(job: Job, judged: JudgedModel, estimator: Any, n_rows: int) -> Stud
     )
 
 
-def _without_idle_counters(job: Job) -> Job:
+def without_idle_counters(job: Job) -> Job:
     """A line, a polynomial or a table of effects may need a count as a term, and so keeps it."""
     options, inputs = job.options, list(job.data.X)
     has_terms = {"linear", "poly", "effects"} & set(options.families or ())

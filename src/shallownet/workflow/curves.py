@@ -17,8 +17,16 @@ from shallownet.functions.curves import along
 from shallownet.selection.curves import HeldOutCurves, against_separate_targets, share_left_to_runs
 from shallownet.tables.axes import axis_of
 from shallownet.tables.cells import counted
+from shallownet.tables.roles import counts_rows
 from shallownet.validation.support import with_support
-from shallownet.workflow.automatic import auto_fit, coded_table, fit_automatic, hints_of, study_of
+from shallownet.workflow.automatic import (
+    auto_fit,
+    coded_table,
+    fit_automatic,
+    hints_of,
+    study_of,
+    without_idle_counters,
+)
 from shallownet.workflow.curve_layouts import CurveLayout, layout_of
 from shallownet.workflow.job import Job
 from shallownet.workflow.study import Study, held_out_table
@@ -35,6 +43,9 @@ def fit_curves_or_rows(job: Job) -> Study:
             "--curve needs several targets, or a column of runs within which one input varies. "
             "Name that column with --group."
         )
+    if layout is not None and layout.targets is not None:
+        job = _without_run_numbers(job)
+        layout = layout_of(job)
     if layout is not None and (study := _as_curves(job, layout, deadline)) is not None:
         return study
     job = job.with_complete_rows()
@@ -45,9 +56,21 @@ def fit_curves_or_rows(job: Job) -> Study:
     return replace(study, job=replace(study.job, options=job.options))
 
 
+def _without_run_numbers(job: Job) -> Job:
+    """A wide table's counters are held against the curves' first principal component."""
+    if not any(counts_rows(job.data.X[name]) for name in job.data.X):
+        return job
+    centered = (job.data.y - job.data.y.mean()).fillna(0.0).to_numpy(float)
+    scores = pd.Series(np.linalg.svd(centered, full_matrices=False)[0][:, 0], job.data.y.index)
+    tested = replace(job, data=replace(job.data, y=scores.rename(job.data.y.columns[0])))
+    return replace(job, data=replace(job.data, X=without_idle_counters(tested).data.X))
+
+
 def _as_curves(job: Job, layout: CurveLayout, deadline: Deadline) -> Study | None:
     points, asked = layout.job, job.options.curve
     table = coded_table(points, points.weights)
+    if layout.targets is not None:
+        table = replace(table, row_numbers=1 + job.data.X.index.to_numpy()[layout.run])
     if table.data.groups is None:
         table = table.with_data(groups=layout.run)
     curves = Curves(table, layout.run, list(points.data.X).index(layout.position))

@@ -91,14 +91,23 @@ def test_the_sensor_tutorial_shows_the_program_that_it_compiles():
     assert shown in (ROOT / "examples" / "sensor_main.c").read_text("utf-8")
 
 
-def test_every_option_and_public_name_is_documented():
+def test_every_option_is_documented():
     page = (ROOT / "docs" / "command-line.md").read_text("utf-8")
     (subparsers,) = parser()._subparsers._group_actions
     for command in subparsers.choices.values():
         for option in set(re.findall(r"--[a-z-]+", command.format_usage())):
             assert option in page
-    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in sn.__all__ if not re.search(rf"\.{name}\b", reference)] == []
+
+
+def test_the_api_tables_link_every_public_name():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    first_cells = re.findall(r"^\| (\[.*?) \| \w", page, re.MULTILINE)
+    assert sorted(re.findall(r"`(\w+)`", " ".join(first_cells))) == sorted(sn.__all__)
+
+
+def test_every_plot_is_documented():
+    page = (ROOT / "docs" / "plots.md").read_text("utf-8")
+    assert [name for name in sn.plots.__all__ if f"`{name}(" not in page] == []
 
 
 def test_ci_runs_the_readmes_test_command():

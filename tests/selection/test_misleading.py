@@ -165,7 +165,7 @@ def test_steps_beside_a_smooth_part_get_a_blend_unless_a_smooth_model_is_wanted(
 
 def test_a_budget_of_bytes_is_kept_and_its_cost_told():
     (X, y), (fresh, truth) = pipes(600, 0), pipes(2000, 1)
-    with pytest.warns(sn.ShallownetWarning, match="budget costs"):
+    with pytest.warns(sn.ShallownetWarning, match="best model of any size"):
         fit = auto(["poly", "mlp"], cv=2, max_bytes=1000).fit(X, y)
     assert footprint(fit.function_) <= 1000
     assert rmse(truth, fit.predict(fresh)) < 2.5

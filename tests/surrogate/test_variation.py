@@ -138,7 +138,7 @@ def test_no_solution_and_several_are_said(exact, notes):
     assert "no solution for x from -1 to 2" in found["note"][2] and len(notes) == 2
     assert sn.invert(model, 0.25, bounds={"x": (0, 2)})["x_estimated"][0] == pytest.approx(0.5)
     plateau = sn.invert(exact({"y": "x/(1 + x)"}, noise=0.05, x=(0, 20)), 0.94).iloc[0]
-    assert plateau["x_upper"] == np.inf and "can't close" in plateau["note"]
+    assert plateau["x_upper"] == np.inf and "no limit" in plateau["note"]
 
 
 @settings(max_examples=15)

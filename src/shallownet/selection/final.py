@@ -155,7 +155,7 @@ def _trained_further(race: Race, entry: Entry, table: CodedTable, deadline: Dead
     ]
     with progress.stage(f"{entry.name} on all rows", 0, 1):
         fits = side_by_side(jobs, race.rules.n_jobs)
-    text = f"The mean of {count} like this: {fits[0].model.description.splitlines()[0]}"
+    text = f"The mean of {count} models, each like this one: {fits[0].model.description.splitlines()[0]}"
     model = _mean([fit.model for fit in fits], [1 / count] * count, text)
     return Fitted([fit.estimator for fit in fits], model)
 

@@ -145,7 +145,7 @@ def _grouped(
             if not (share := groups.error_in_common(nominee, table, deadline)):
                 continue
             evidence = f"Its rows have {share:.0%} of their held-out error in common."
-            action = f"Took {name!r} as groups, of which new ones may come."
+            action = f"Took {name!r} as the label of groups, and tested on new groups."
             decisions = [Decision("groups", action, evidence, _PLAIN_SPLIT, column=name)]
         grouped = groups.with_labels(table, nominee).with_data(groups=nominee.groups)
         grouping = replace(nominee, new_first=nominee.new_first or asked)

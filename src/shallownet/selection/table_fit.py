@@ -382,8 +382,8 @@ class TableFit:
         )
         cost = f"{within / best - 1:.0%} more" if within > 1.005 * best > 0 else "no more"
         notice(
-            f"The model's numbers take {footprint(model.function):,} bytes as floats. The budget "
-            f"costs {cost} error: {within:.4g}, against {best:.4g} without it."
+            f"The model's numbers take {footprint(model.function):,} bytes as floats. Its error is "
+            f"{within:.4g}, which is {cost} than the {best:.4g} of the best model of any size."
         )
 
 

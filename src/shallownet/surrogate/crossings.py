@@ -130,7 +130,7 @@ class Crossings:
             found = np.array([np.median(group, axis=0) for group in groups])
         if len(found) == 1:
             root, lower, upper = found[0].tolist()
-            note = "the data can't close the interval" if np.isinf([lower, upper]).any() else ""
+            note = "one side has no limit" if np.isinf([lower, upper]).any() else ""
             return Answer(min(max(root, low), high), lower, upper, 1, note)
         if len(found):
             return Answer(solutions=len(found), note=_listed(found))

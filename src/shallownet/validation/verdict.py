@@ -17,6 +17,21 @@ LABELS = ("good fit", "fair", "weak", "no skill", "under-fit", "over-fit", "susp
 #: Among targets, one that can't be predicted at all is worse than one that is badly fitted.
 _AMONG_TARGETS = ("good fit", "fair", "weak", "under-fit", "over-fit", "no skill", "suspect")
 SKILL, EXPLAINED = "skill", "explained share"
+#: What a check looks at, where its name alone would puzzle the reader of a verdict.
+_SUBJECTS = {
+    SKILL: "beating a guess",
+    EXPLAINED: "explaining enough",
+    "training gap": "over-fitting",
+    "flexible rivals": "under-fitting",
+    "linear baseline": "keeping up with a line",
+    "residual pattern": "patterns in its errors",
+    "lack of fit": "its fit to repeated measurements",
+    "runs in time": "drift",
+    "copied target": "inputs that copy the target",
+    "each class": "finding each class",
+    "constant decision": "beating a constant decision",
+    "parameters": "undetermined parameters",
+}
 _FEW_TARGETS = 8
 _TOLD_OF_MANY = 2
 
@@ -35,6 +50,10 @@ class Check:
     result: str
     text: str
     label: str = "good fit"
+
+    @property
+    def subject(self) -> str:
+        return _SUBJECTS.get(self.name, self.name)
 
     @classmethod
     def passed(cls, name: str, text: str) -> "Check":
@@ -72,8 +91,8 @@ class TargetVerdict:
         faults = [check for check in self.checks if check.label != LABELS[0]]
         faults.sort(key=lambda check: -LABELS.index(check.label))
         sentences = [check.text for check in faults]
-        passed = [check.name for check in self.checks if check.result == PASSED]
-        skipped = [check.name for check in self.checks if check.result == NOT_RUN]
+        passed = [check.subject for check in self.checks if check.result == PASSED]
+        skipped = [check.subject for check in self.checks if check.result == NOT_RUN]
         if not faults:
             sentences += [c.text for c in self.checks if (c.name, c.result) == (EXPLAINED, PASSED)]
             sentences.append(f"It passed the checks for {', '.join(passed)}.")

@@ -74,7 +74,7 @@ def _tested(layout: CurveLayout, held: HeldOutCurves, deadline: Deadline) -> Dec
     if (label := layout.label) is None:
         if (errors := against_separate_targets(held, deadline)) is None:
             return None
-        evidence = "At five of them its held-out error is {:.3g}, and {:.3g} with a model for each."
+        evidence = "At five trial points its error was {:.3g}, and that of separate models {:.3g}."
         action = f"Took the {len(held.curves.knots):,} targets as one curve."
         is_tested = np.isfinite(errors[1])
         return Decision("curve", action, evidence.format(*errors) if is_tested else "", _UNDO)

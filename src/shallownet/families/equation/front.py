@@ -69,7 +69,7 @@ class FormulaFront:
             )
             theirs, ours = law.predict(row[None])[0], chosen.predict(row[None])[0]
             notes.append(
-                f"{law.text} fits as well, but parts ways beyond the data: at {place} it gives "
+                f"{law.text} fits as well, but differs beyond the data: at {place} it gives "
                 f"{theirs:.4g} instead of {ours:.4g}."
             )
         return notes

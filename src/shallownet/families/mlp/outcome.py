@@ -41,7 +41,7 @@ class Outcome:
         stop = request.recipe.deadline.check() or trained.members.nets[0].stop
         assert stop is not None
         if stop.reason == "max_iter" and request.max_iter is None and "limit" in stop.message:
-            stop = Stop("max_iter", "more would not have paid on this data")
+            stop = Stop("max_iter", "more would hardly help on this data")
         return cls(trained, schema, stop, request.recipe.loss == "huber", rows)
 
     @property

@@ -192,7 +192,7 @@ def _explained_share(record: FitRecord, guess: str) -> Check:
     verb = "avoids" if classify else "explains"
     what = f"the mistakes of guessing {guess}" if classify else "the variance of held-out rows"
     if classify and share < _WEAK and (balanced := _balanced_share(record)) > share:
-        share, what = balanced, "a guess's mistakes, if its probabilities weigh all classes alike"
+        share, what = balanced, "a guess's mistakes, were all classes equally common"
     if share >= _WEAK or _is_precise(record):
         return Check.passed(name, f"It {verb} {np.floor(1000 * share) / 10:g}% of {what}.")
     return Check.failed(name, "weak", f"It {verb} only {share:.0%} of {what}. {_BETTER_INPUTS}")

@@ -69,7 +69,7 @@ class Chooser:
         if self._between_levels(option) > self._between_levels(self.choice) + policy.EXACT:
             return "erratic between an input's levels"
         if option.risk == Risk.MANY_TERMS:
-            return "so many terms need a wider lead"
+            return "too many terms for so small a lead"
         if scorer.data.order is not None and self.choice.risk <= Risk.LINEAR:
             return "its lead may not last on later rows"
         return "riskier, and its lead may be luck"

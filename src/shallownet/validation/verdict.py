@@ -20,7 +20,7 @@ SKILL, EXPLAINED = "skill", "explained share"
 #: What a check looks at, where its name alone would puzzle the reader of a verdict.
 _SUBJECTS = {
     SKILL: "beating a guess",
-    EXPLAINED: "explaining enough",
+    EXPLAINED: "how much it explains",
     "training gap": "over-fitting",
     "flexible rivals": "under-fitting",
     "linear baseline": "keeping up with a line",
@@ -31,6 +31,7 @@ _SUBJECTS = {
     "each class": "finding each class",
     "constant decision": "beating a constant decision",
     "parameters": "undetermined parameters",
+    "short law": "finding a law",
 }
 _FEW_TARGETS = 8
 _TOLD_OF_MANY = 2

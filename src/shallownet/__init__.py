@@ -14,6 +14,7 @@ from shallownet.errors import (
 if TYPE_CHECKING:
     from shallownet import datasets, diagnostics, logic, plots, progress, textbook
     from shallownet.families.dynamic.estimator import NARX
+    from shallownet.families.dynamic.state_space import StateSpace
     from shallownet.families.equation.estimator import EquationRegressor
     from shallownet.families.formula.estimator import FormulaRegressor
     from shallownet.families.linear.estimator import LeastSquares, LeastSquaresClassifier
@@ -55,6 +56,7 @@ __version__ = "0.2.0"
 # Names load on first use: scikit-learn and Numba cost seconds that `predict` doesn't need.
 _HOMES = {
     "families.dynamic.estimator": ("NARX",),
+    "families.dynamic.state_space": ("StateSpace",),
     "families.equation.estimator": ("EquationRegressor",),
     "families.formula.estimator": ("FormulaRegressor",),
     "families.linear.estimator": ("LeastSquares", "LeastSquaresClassifier"),
@@ -114,6 +116,7 @@ __all__ = [
     "RBFRegressor",
     "ShallownetError",
     "ShallownetWarning",
+    "StateSpace",
     "Study",
     "TDLambda",
     "Tabular",

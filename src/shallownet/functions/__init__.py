@@ -21,6 +21,7 @@ from shallownet.functions.stages import (
     Softmax,
     Stage,
 )
+from shallownet.functions.states import StateNets
 from shallownet.functions.trees import Trees
 from shallownet.functions.uncertainty import Uncertainty
 
@@ -46,6 +47,7 @@ __all__ = [
     "Softmax",
     "Spread",
     "Stage",
+    "StateNets",
     "Trees",
     "Uncertainty",
     "as_model",

@@ -7,11 +7,13 @@ from shallownet.functions.classes import ClassFigures, HeldOutClasses
 
 #: The questions that a held-out error can answer.
 LIKE_ROWS, NEW_GROUP, LATER_ROWS = "like rows", "a new group", "later rows"
+OTHER_STRETCHES = "other stretches"
 #: The same in the words of a sentence.
 QUESTION_TEXTS = {
     LIKE_ROWS: "new rows like those of the table",
     NEW_GROUP: "a new specimen or group",
     LATER_ROWS: "later rows",
+    OTHER_STRETCHES: "other stretches of time",
 }
 _TEXTS_OF_A_CHECK = 4
 
@@ -25,7 +27,8 @@ class Assessment:
         error: one figure for programs. Several targets are pooled in their own units.
         errors: one figure for each target.
         n_rows: the held-out rows behind it.
-        question: the new data that it holds for: "like rows", "a new group" or "later rows".
+        question: the new data that it holds for: "like rows", "a new group", "later rows" or, for
+            a dynamic model, "other stretches".
         reason: that question in plain words, and what in the table led to it.
         like_rows_error: the error on like rows, where the headline answers another question.
         baseline_error: that of a linear model on the same rows.

@@ -10,6 +10,7 @@ import numpy as np
 from shallownet.arrays import Array
 from shallownet.errors import InputError
 from shallownet.functions.inputs import Input
+from shallownet.functions.pace import Pace
 from shallownet.functions.stages import freeze
 
 #: A model's state holds every sample back to its largest lag.
@@ -58,17 +59,21 @@ class Bands:
 class Dynamics:
     """y(t) = function(x), where x_j is the value of the signal `signals[j]` at t − `lags[j]`.
 
+    A hidden state is a signal too: the function gives it after the outputs, and reads it at lag 1.
+
     Attributes:
         inputs: the input signals. There may be none.
         outputs: the output signals, one for each of the model's targets.
         signals: for each input of the function, a signal's number: the inputs from 0, then the
-            outputs.
+            outputs, then any hidden states.
         lags: for each input of the function, the steps back: from 0 for an input signal, and
             from 1 for an output.
         interval: the time from one sample to the next, if it is known. For dates, in seconds.
         time: the name of the training table's time column, if it had one.
         group: the name of the column that told its records apart, if it had one.
         bands: what intervals need.
+        warm_up: for a model with hidden states, the measured samples that it takes to find them.
+        pace: how fast and how slowly the inputs moved in training.
     """
 
     inputs: tuple[Input, ...]
@@ -79,6 +84,8 @@ class Dynamics:
     time: str = ""
     group: str = ""
     bands: Bands | None = None
+    warm_up: int = 0
+    pace: Pace | None = None
 
     def __post_init__(self) -> None:
         for name in ("inputs", "outputs"):
@@ -88,8 +95,14 @@ class Dynamics:
         d, k = len(self.inputs), len(self.outputs)
         if not (k and self.lags and len(self.signals) == len(self.lags)):
             raise InputError("Dynamics needs an output, and one lag for each signal that it reads.")
+        in_order = (*range(d), *range(d + k, d + k + self.n_states))
+        is_state_space = self.signals == in_order and set(self.lags[d:]) == {1}
+        if (self.n_states or self.warm_up) and not (is_state_space and 0 < self.warm_up <= MAX_LAG):
+            raise InputError("Hidden states need a warm-up, and follow the inputs, each at lag 1.")
+        if self.pace is not None and self.pace.stays.shape[1] != d:
+            raise InputError("The pace doesn't fit the model's inputs.")
         for signal, lag in zip(self.signals, self.lags, strict=True):
-            if not (0 <= signal < d + k and (signal >= d) <= lag <= MAX_LAG):
+            if not (signal >= 0 and (signal >= d) <= lag <= MAX_LAG):
                 raise InputError(
                     f"Signal {signal} can't have the lag {lag}: an input's lags go from 0 and an "
                     f"output's from 1, up to {MAX_LAG:,}."
@@ -109,21 +122,37 @@ class Dynamics:
 
     @property
     def memory(self) -> int:
-        """The largest lag: so many samples determine the state."""
-        return max(self.lags)
+        """So many samples determine the state."""
+        return self.warm_up + max(self.dead_time, default=0) if self.warm_up else max(self.lags)
+
+    @property
+    def dead_time(self) -> tuple[int, ...]:
+        return tuple(min(self.lags_of(j), default=0) for j in range(len(self.inputs)))
+
+    @cached_property
+    def n_states(self) -> int:
+        return sum(signal >= len(self.inputs) + len(self.outputs) for signal in self.signals)
 
     @cached_property
     def output_memory(self) -> int:
-        """The largest lag of an output: 0 for a model without feedback."""
-        own = range(len(self.inputs), len(self.inputs) + len(self.outputs))
-        return max(max(self.lags_of(signal), default=0) for signal in own)
+        """The largest lag of an output or a state: 0 for a model without feedback."""
+        taps = zip(self.signals, self.lags, strict=True)
+        return max((lag for signal, lag in taps if signal >= len(self.inputs)), default=0)
+
+    def flags(self, u: Array) -> dict[str, Array]:
+        """For each way to be unlike training, (n,) flags of the rows of an (n, d) record."""
+        low, high = np.array([(s.low, s.high) for s in self.inputs], float).reshape(-1, 2).T
+        outside = np.asarray(((u < low) | (u > high)).any(axis=1))
+        paced = np.zeros_like(outside) if self.pace is None else self.pace.flags(self.inputs, u)
+        return {"outside_training_range": outside, "unusual_pace": paced}
 
     def lags_of(self, signal: int) -> tuple[int, ...]:
         return tuple(n for s, n in zip(self.signals, self.lags, strict=True) if s == signal)
 
     def columns(self) -> tuple[Input, ...]:
         """The function's inputs, for `Model.inputs`: u(t), u(t-1), y(t-1) and so on."""
-        known = (*self.inputs, *self.outputs)
+        states = (Input(f"state {i + 1}") for i in range(self.n_states))
+        known = (*self.inputs, *self.outputs, *states)
         return tuple(
             replace(known[s], name=f"{known[s].name}(t{f'-{lag}' if lag else ''})")
             for s, lag in zip(self.signals, self.lags, strict=True)

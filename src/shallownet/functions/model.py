@@ -83,7 +83,7 @@ class Model:
         object.__setattr__(self, "inputs", tuple(self.inputs))
         object.__setattr__(self, "targets", tuple(self.targets))
         object.__setattr__(self, "missing", tuple(self.missing))
-        k = self.function.n_outputs
+        k = self.function.n_outputs - (self.dynamics.n_states if self.dynamics else 0)
         if not all(
             isinstance(text, str) for text in (*self.targets, *self.missing, self.description)
         ):
@@ -105,6 +105,7 @@ class Model:
             outputs_agree &= (self.support.n_inputs, self.support.n_outputs) == (d, 1)
         if self.dynamics is not None:
             outputs_agree &= (len(self.dynamics.lags), len(self.dynamics.outputs)) == (d, k)
+            outputs_agree &= simulation.has_its_filter(self.function, self.dynamics)
         outputs_agree &= all(0 <= j < d for mixture in self.mixtures for j in mixture.columns)
         if self.examples is not None:
             freeze(self, "examples", (None, d))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from shallownet.functions.dynamics import Bands, Dynamics
 from shallownet.functions.function import Function
 from shallownet.functions.inputs import Input, as_matrix, require_finite
 from shallownet.functions.sampling import index_times, require_one_run
+from shallownet.functions.states import StateNets
 
 if TYPE_CHECKING:
     from shallownet.functions.model import Model
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 # Steps with the input held, which bring Newton's method close to the state that attracts.
 _SETTLING_STEPS = 500
 _NEWTON_STEPS = 50
+# An output that moves by less than this share of its range has come to rest.
+_AT_REST = 1e-3
 # Starts run side by side in blocks of about this many values.
 _BLOCK_VALUES = 1_000_000
 
@@ -30,6 +33,18 @@ def dynamics_of(model: "Model") -> Dynamics:
             "dynamic model with NARX or `shallownet fit --dynamic`."
         )
     return model.dynamics
+
+
+def has_its_filter(function: Function, dynamics: Dynamics) -> bool:
+    """Whether any hidden states are those of the function's one stage, which can find them."""
+    if not dynamics.n_states:
+        return True
+    nets = function.stages[0] if len(function.stages) == 1 else None
+    return isinstance(nets, StateNets) and nets.sizes[2] == len(dynamics.inputs)
+
+
+def state_nets(function: Function) -> StateNets:
+    return cast(StateNets, function.stages[0])
 
 
 def as_signals(values: Any, signals: tuple[Input, ...], by_name: bool, gaps: bool = False) -> Array:
@@ -52,7 +67,7 @@ def as_signals(values: Any, signals: tuple[Input, ...], by_name: bool, gaps: boo
 def run(
     function: Callable[[Array], Array], dynamics: Dynamics, history: Array, first: int
 ) -> Array:
-    """Fill in the outputs of (runs, time, signals) histories from row `first` on, in place."""
+    """Fill in the outputs and states of (runs, time, signals) histories from row `first` on."""
     d, signals, lags = len(dynamics.inputs), np.array(dynamics.signals), np.array(dynamics.lags)
     width = history.shape[2]
     flat, offsets = history.reshape(len(history), -1), signals - lags * width
@@ -70,22 +85,29 @@ def run(
 
 
 def steady_state(function: Function, dynamics: Dynamics, u: Array) -> Array | None:
-    """The (k,) outputs at which the model rests under the constant (d,) input, if it does."""
-    d, k, memory = len(u), len(dynamics.outputs), dynamics.memory
-    typical = np.array([each.typical or 0.0 for each in dynamics.outputs])
+    """The outputs and states at which the model rests under the constant (d,) input, if it does."""
+    d, k, memory = len(u), function.n_outputs, dynamics.memory
+    typical, span = np.zeros(k), np.ones(k)
+    for i, output in enumerate(dynamics.outputs):
+        typical[i], span[i] = output.typical or 0.0, (output.high or 0.0) - (output.low or 0.0)
     held = np.tile(np.r_[u, typical], (1, memory + _SETTLING_STEPS, 1))
-    y = run(function, dynamics, held, memory)[0, -1, d:]
-    signals = np.array(dynamics.signals)
+    settling = run(function, dynamics, held, memory)[0, :, d:]
+    y, signals = settling[-1], np.array(dynamics.signals)
     is_output = signals[:, None] == d + np.arange(k)
-    span = np.array([(each.high or 0.0) - (each.low or 0.0) for each in dynamics.outputs])
     for _ in range(_NEWTON_STEPS if np.isfinite(y).all() else 0):
         x = np.r_[u, y][None, signals]
         drift, slopes = function(x)[0] - y, function.jacobian(x)[0]
         if (np.abs(drift) <= 1e-13 * (np.abs(y) + span)).all():
             pole = largest_pole(signals - d, np.array(dynamics.lags), slopes)
-            return np.asarray(y) if pole < 1 + 1e-9 else None
+            if pole < 1 + 1e-9:
+                return np.asarray(y)
+            break
         y = y + np.linalg.lstsq(np.eye(k) - slopes @ is_output, drift)[0]
-    return None
+    if not dynamics.n_states:
+        return None
+    # A median can rest while one of its nets does not.
+    moves = np.ptp(settling[_SETTLING_STEPS // 2 :], axis=0) > _AT_REST * span
+    return None if moves[: len(dynamics.outputs)].any() else settling[-1]
 
 
 def largest_pole(outputs: Array, lags: Array, slopes: Array) -> float:
@@ -125,10 +147,14 @@ def simulate(model: "Model", u: Any, y_start: Any = None) -> tuple[Array, Array]
             f"The model looks back {dynamics.output_memory} outputs, and y_start has {len(start)}. "
             "The output is taken to have stood still before its first value."
         )
-    history = np.empty((memory + n, d + k))
-    history[:memory] = np.r_[u[0], start[0] if len(start) else _at_rest(model, u[0])]
-    history[memory:, :d], history[memory : memory + len(start), d:] = u, start
-    y = run(model.function, dynamics, history[None], memory + len(start))[0, memory:, d:]
+    history = np.zeros((memory + n, d + k + dynamics.n_states))
+    history[:, :d] = np.vstack([np.tile(u[0], (memory, 1)), u])
+    if len(start):
+        history[:memory, d : d + k] = start[0]
+        history[memory:][: len(start)] = _with_states(model, u[: len(start)], start)
+    else:
+        history[:memory, d:] = _at_rest(model, u[0])
+    y = run(model.function, dynamics, history[None], memory + len(start))[0, memory:, d : d + k]
     _require_bounded(y)
     steps = np.maximum(np.arange(1, n + 1) - len(start), 0)
     if not len(start) and dynamics.bands is not None:  # nothing was measured, even at the start
@@ -153,10 +179,12 @@ def predict_ahead(model: "Model", u: Any, y: Any, steps: int) -> tuple[Array, Ar
     if n <= memory:
         raise InputError(f"The record has {n} rows, and the model looks back {memory}: too short.")
     length = memory + min(steps, n - memory)
-    windows = np.lib.stride_tricks.sliding_window_view(np.hstack([u, y]), (length, d + y.shape[1]))
+    record = _with_states(model, u, y)
+    windows = np.lib.stride_tricks.sliding_window_view(record, (length, record.shape[1]))
     ahead = y.copy()
     for rows in row_blocks(len(windows), 1 + _BLOCK_VALUES // windows[0].size):
-        runs = run(model.function, dynamics, windows[rows, 0].copy(), memory)[:, :, d:]
+        runs = run(model.function, dynamics, windows[rows, 0].copy(), memory)
+        runs = runs[:, :, d : d + y.shape[1]]
         if rows.start == 0:
             ahead[:length] = runs[0]
         ahead[length - 1 :][rows] = runs[:, -1]
@@ -173,6 +201,16 @@ def limits(model: "Model", y: Array, steps: Array, level: float) -> tuple[Array,
     return y - half, y + half
 
 
+def _with_states(model: "Model", u: Array, y: Array) -> Array:
+    """Measured samples, each with any hidden states that it and those before it point to."""
+    dynamics = dynamics_of(model)
+    if not dynamics.n_states:
+        return np.hstack([u, y])
+    rows = np.maximum(np.arange(len(u))[:, None] - dynamics.dead_time, 0)
+    delayed = np.take_along_axis(u, rows, axis=0)
+    return np.hstack([u, y, state_nets(model.function).filtered(delayed[None], y[None])[0]])
+
+
 def _at_rest(model: "Model", u: Array) -> Array:
     dynamics = dynamics_of(model)
     if not dynamics.output_memory:
@@ -181,7 +219,8 @@ def _at_rest(model: "Model", u: Array) -> Array:
     if rest is None:
         raise InputError(
             "The model has no steady state to start from: with the first input held, it drifts or "
-            f"keeps oscillating. Give the first {dynamics.output_memory} measured outputs."
+            f"keeps oscillating. Give the first {dynamics.warm_up or dynamics.output_memory} "
+            "measured outputs."
         )
     return rest
 

@@ -5,6 +5,9 @@
 x(t) holds lagged signals and a final 1. A `record` is (n, signals), with the outputs last.
 `ages[t]` counts the rows simulated just before t, and is −1 where t is not simulated. So an
 output lag reads the simulation if it is at most the age, and the measurement otherwise.
+
+A hidden state is an output that is never measured, and is read at lag 1. The record holds it only
+in the row before a run, as that run's first state.
 """
 
 import numpy as np
@@ -100,6 +103,8 @@ def sensitivities(
     whitening: Array,
     scale: Array,
     n_units: int,
+    n_linear: int,
+    n_states: int,
     weights: Array,
     first: int,
     recent: Array,
@@ -110,20 +115,22 @@ def sensitivities(
         S(t) = dy(t)/dθ = ∂f/∂θ + Σ ∂f/∂y(t − lag) · S(t − lag)
 
     θ holds the weights on z = x·whitening: the units', input by input, and then for each output
-    its bias and those of the units, in multiples of its `scale`. With no units, an output has
-    weights on z instead. `recent` is a ring of the last S,
-    (a power of two above the output lags, k, padded), to be passed again with the next block.
-    Returns the next row of the record, and the rows written.
+    those on the last `n_linear` of z and on the units, in multiples of its `scale`. The last
+    `n_states` outputs are hidden: their first values follow in θ, and a block ends with its run.
+    `recent` is a ring of the last S, (a power of two above the output lags, k, padded), to be
+    passed again with the next block. Returns the next row of the record, and the rows written.
     """
     (count, size), rank, k = hidden.shape, whitening.shape[1], run.shape[1]
     d, ring, padded = record.shape[1] - k, len(recent) - 1, recent.shape[2]
-    n_linear = 1 if n_units else rank
     n_shared, n_own = rank * n_units, n_linear + n_units
-    n_weights = n_shared + k * n_own
+    n_weights = n_shared + k * n_own + n_states
+    slopes, sources = np.empty(count), np.empty(count, np.int64)
     x, z, units, pull = np.ones(count), np.empty(rank), np.zeros(size), np.zeros(size)
     S, written, t = address(recent), 0, first
     while t < ages.size and written + k <= len(block):
         age = ages[t]
+        if age == 0 and n_states and t > first:
+            break
         if age >= 0:
             _gather(record, run, t, age, signals, lags, address(x))
             _units(address(x), address(hidden), count, size, address(units))
@@ -147,20 +154,29 @@ def sensitivities(
                 S[own + r] = scale[i] * z[rank - n_linear + r]
             for j in range(n_units):
                 S[own + n_linear + j] = scale[i] * units[j]
+            n_fed = 0
             for c in range(lags.size):
-                if signals[c] < d or lags[c] > age:
+                if signals[c] < d or (lags[c] > age and not n_states):
                     continue
                 sums = zeros(S)
                 for j in range(0, size, _LANES):
                     sums = sums + load(address(pull), j) * load(address(hidden), c * size + j)
                 slope = linear[i, c] + total(sums)
-                before = (((t - lags[c]) & ring) * k + signals[c] - d) * padded
-                for w in range(0, n_weights, _LANES):
-                    store(S, now + w, flushed(load(S, now + w) + load(S, before + w) * slope))
+                if lags[c] > age:
+                    S[now + n_weights - k + signals[c] - d] = slope
+                    continue
+                slopes[n_fed] = slope
+                sources[n_fed] = (((t - lags[c]) & ring) * k + signals[c] - d) * padded
+                n_fed += 1
+            for w in range(0, n_weights, _LANES):
+                sums = load(S, now + w)
+                for c in range(n_fed):
+                    sums = sums + load(S, sources[c] + w) * slopes[c]
+                store(S, now + w, flushed(sums))
             if not limits[0, i] < run[t, i] < limits[1, i]:
                 for w in range(0, n_weights, _LANES):
                     store(S, now + w, zeros(S))
-            if not np.isnan(record[t, d + i]):
+            if i < k - n_states and not np.isnan(record[t, d + i]):
                 row = written * padded
                 for w in range(0, n_weights, _LANES):
                     store(address(block), row + w, load(S, now + w) * weights[i])

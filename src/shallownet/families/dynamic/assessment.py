@@ -8,13 +8,12 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.dynamic import policy
-from shallownet.families.dynamic.fit import DynamicFit
-from shallownet.families.dynamic.records import WHOLE
-from shallownet.families.dynamic.scoring import errors, rms, shifts
-from shallownet.families.dynamic.search import Tested
+from shallownet.families.dynamic.held_out import DynamicFit, Tested
+from shallownet.families.dynamic.records import WHOLE, rms
+from shallownet.families.dynamic.scoring import errors, shifts
 from shallownet.families.dynamic.signals import Signals
 from shallownet.functions import Assessment
-from shallownet.functions.assessment import NEW_GROUP
+from shallownet.functions.assessment import LATER_ROWS, NEW_GROUP, OTHER_STRETCHES
 from shallownet.functions.dynamics import Bands
 from shallownet.functions.uncertainty import t_quantile
 from shallownet.validation.plan import serial_correlation
@@ -27,6 +26,7 @@ _GOOD = 0.1**0.5
 # Forecasts no better than a guess are at best fair. One that has lost its phase errs by √2 times
 # the mean's error, and beyond this multiple it is weak.
 _STRAYING = 2.0
+_HELD_OUT = {NEW_GROUP: "records", LATER_ROWS: "later rows", OTHER_STRETCHES: "stretches"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +55,8 @@ class HeldOutRuns:
             single = records.ages(net.memory, 1)
             rows = np.flatnonzero(ages >= 0)
             last = np.where(records.follows[:, None], np.roll(records.y, 1, axis=0), np.nan)
-            one_step = np.where(single[:, None] == 0, net.run(records.values, single), np.nan)
-            tables = [x[rows] for x in (records.y, net.run(records.values, ages), one_step, last)]
+            one_step = np.where(single[:, None] == 0, net.simulated(records, single), np.nan)
+            tables = [x[rows] for x in (records.y, net.simulated(records, ages), one_step, last)]
             tables.append(last[rows - ages[rows]])
             parts.append((records.rows[rows], ages[rows] + 1, *map(signals.in_units, tables)))
         places, *columns = (np.concatenate(each) for each in zip(*parts, strict=True))
@@ -113,15 +113,26 @@ def _checks(runs: HeldOutRuns, signals: Signals, j: int) -> tuple[Check, ...]:
     )
 
 
-def assessed(fit: DynamicFit, runs: HeldOutRuns, verdict: Verdict, signals: Signals) -> Assessment:
-    where = "records" if fit.question == NEW_GROUP else "later rows"
+def assessed(
+    fit: DynamicFit, runs: HeldOutRuns, training: HeldOutRuns, verdict: Verdict, signals: Signals
+) -> Assessment:
+    """Held-out runs are shorter than the record, so they can miss a slow drift. The saved model's
+    run over its own rows shows that, and new rows will hardly go better."""
     reason = (
         f"The error is that of free runs of up to {runs.steps.max():,} steps, which never look at "
-        f"a measured output, on {where} that the model was not trained on."
+        f"a measured output, on {_HELD_OUT[fit.question]} that the model was not trained on."
     )
+    free, seen = runs.error(runs.free_run), training.error(training.free_run)
+    drifts = seen > policy.DRIFT_RATIO * free + policy.EXACT * signals.output_spread
+    drifts &= training.steps.max() > runs.steps.max()
+    if drifts.any():
+        reason = (
+            f"The error is that of the saved model's free run of {training.steps.max():,} steps "
+            f"over its own rows. Held-out runs of up to {runs.steps.max():,} steps erred less."
+        )
     linear = HeldOutRuns.of(fit.baseline, signals) if fit.baseline else None
     return assess(
-        runs.error(runs.free_run),
+        np.where(drifts, seen, free),
         int((~np.isnan(runs.measured)).any(axis=1).sum()),
         verdict,
         question=fit.question,

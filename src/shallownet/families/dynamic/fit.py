@@ -1,49 +1,29 @@
 """The whole fit: search, test on rows that the plan holds out, and train on everything."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
-
-import numpy as np
+from dataclasses import replace
 
 from shallownet import progress
 from shallownet.arrays import Array
 from shallownet.errors import FitError, InputError
 from shallownet.families.dynamic import policy
 from shallownet.families.dynamic.committee import mean_net
+from shallownet.families.dynamic.held_out import (
+    DynamicFit,
+    Folds,
+    Tested,
+    TrainedStructure,
+    folds_of,
+)
 from shallownet.families.dynamic.lags import LagSettings, LagSpace
-from shallownet.families.dynamic.net import DelayNet, Structure
-from shallownet.families.dynamic.records import Memory, Records
+from shallownet.families.dynamic.net import Structure
+from shallownet.families.dynamic.records import Records
 from shallownet.families.dynamic.scoring import RunScore
-from shallownet.families.dynamic.search import StructureSearch, Tested, TrainedStructure
+from shallownet.families.dynamic.search import StructureSearch
 from shallownet.families.dynamic.stability import StressTest
 from shallownet.families.dynamic.trainer import Trainer
 from shallownet.families.dynamic.training import Member
 from shallownet.fitting.monitor import Deadline
-from shallownet.fitting.rows import Dataset
-from shallownet.validation import plan
-
-Folds: TypeAlias = list[tuple[Records, Records]]
-
-
-@dataclass(frozen=True, eq=False)
-class DynamicFit:
-    """The final net, and what was learned on the way.
-
-    Attributes:
-        tested: nets trained as the final one was, each with the rows held out from it.
-        baseline: the best linear model on the same rows, if there is a stable one.
-        candidates: all that the search tried.
-        stop: why the fit ended early, if it did.
-    """
-
-    net: DelayNet
-    chosen: TrainedStructure
-    tested: Sequence[Tested]
-    baseline: Sequence[Tested]
-    question: str
-    candidates: Sequence[TrainedStructure]
-    stop: str | None
 
 
 def fit_narx(
@@ -64,7 +44,7 @@ def fit_narx(
             f"With these lags and sizes, a model has over {policy.MOST_WEIGHTS:,} weights or too "
             "few complete rows to train on. Use fewer lags, signals or hidden units."
         )
-    question, folds = _folds(records, groups, space.memory)
+    question, folds = folds_of(records, groups, space.memory)
     linear = search.ranked(linear=True)
     stress = StressTest(records, space.memory, linear[0].tested[0].net if linear else None, seed)
     trainer = Trainer(space.memory, settings.n_nets, stress, seed, deadline, n_jobs)
@@ -100,26 +80,6 @@ def fit_narx(
     )
 
 
-def _folds(records: Records, groups: Array, memory: Memory) -> tuple[str, Folds]:
-    """The plan's question and its (train, test) rows: new records if there are enough."""
-    rows = records.complete(memory)
-    place = rows[:, None].astype(float)
-    by_record = len(np.unique(groups[rows])) >= policy.FEWEST_RECORDS
-    carried = (groups[rows], None) if by_record else (None, place[:, 0])
-    data = Dataset(place, place, np.ones(len(rows)), *carried)
-    count = policy.FEWEST_RECORDS if by_record else policy.LATER_FOLDS
-    kept = count if by_record else policy.LATER_FOLDS_KEPT
-    folds = []
-    for _, test in plan.folds(data, count, False, np.random.default_rng(0)):
-        held = np.isin(groups, groups[rows[test]])
-        train = ~held
-        if not by_record:
-            train = records.rows < rows[test[0]]
-            held = ~train & (records.rows <= rows[test[-1]])
-        folds.append((records.only(train, memory), records.only(held, memory)))
-    return plan.question(data), folds[: 1 if records.n_used > policy.TUNING_ROWS else kept]
-
-
 def _tested(
     trainer: Trainer, recipes: list[TrainedStructure], folds: Folds
 ) -> tuple[Sequence[Tested], list[Member]]:
@@ -128,6 +88,8 @@ def _tested(
     Once time is up, the search's own nets and stretches stand in for them.
     """
     # A fold's rows may cover less than the stress test's range, so failing that is no veto.
+    if len(folds) > policy.LATER_FOLDS_KEPT:  # more folds, so fewer nets in each
+        trainer = replace(trainer, n_nets=trainer.n_nets or policy.FEWEST_NETS)
     trainers = trainer, replace(trainer, stress=None)
     committees: list[list[Member]] = []
     for i, (train, _) in enumerate(folds):

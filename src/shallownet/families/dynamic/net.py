@@ -18,7 +18,7 @@ from shallownet.kernels.narx import free_run
 
 @dataclass(frozen=True)
 class Structure:
-    """What the search chooses.
+    """What a search chooses.
 
     Attributes:
         input_lags: the lags of each input.
@@ -26,6 +26,7 @@ class Structure:
         integrating: whether only the outputs' changes matter, not their levels.
         hidden: the number of tanh units. With none, the model is linear.
         sharpness: the variance that a unit's sum is expected to have.
+        n_states: the number of hidden states, which take the place of output lags.
     """
 
     input_lags: tuple[tuple[int, ...], ...]
@@ -33,6 +34,7 @@ class Structure:
     integrating: bool = False
     hidden: int = 0
     sharpness: float = policy.USUAL_SHARPNESS
+    n_states: int = 0
 
     def lags(self, n_outputs: int) -> tuple[tuple[int, ...], ...]:
         return self.input_lags + (self.output_lags,) * n_outputs
@@ -44,9 +46,15 @@ class Structure:
 
     @property
     def memory(self) -> Memory:
-        return Memory(max(sum(self.input_lags, (0,))), max((0, *self.output_lags)))
+        """A run's first state is kept in the row before it, so states need one row."""
+        inputs = sum(self.input_lags, (min(self.n_states, 1),))
+        return Memory(max(inputs), max((0, *self.output_lags)))
 
     def n_weights(self, n_outputs: int) -> int:
+        if self.n_states:
+            width = len(self.input_lags) + self.n_states + 1
+            results = self.n_states + n_outputs * (1 + self.integrating)
+            return width * self.hidden + results * (width + self.hidden)
         width = sum(map(len, self.lags(n_outputs))) + 1 - n_outputs * self.integrating
         return width * self.hidden + n_outputs * (1 + self.hidden if self.hidden else width)
 
@@ -119,6 +127,9 @@ class DelayNet:
         run = np.full((len(values), self.linear.shape[1]), np.nan)
         free_run(values, ages, *self.arguments, run)
         return run
+
+    def simulated(self, records: Records, ages: Array) -> Array:
+        return self.run(records.values, ages)
 
     def function(self) -> Function:
         p, k = len(self.lags), self.linear.shape[1]
@@ -207,13 +218,18 @@ class Coordinates:
         """Views of the units' (r + 1, h) weights, the linear ones and the (k, h) output weights."""
         rank, h = self.whitening.shape[1], self.structure.hidden
         own = theta[rank * h :].reshape(len(self.scale), -1)
-        n_linear = 1 if h else rank
-        return theta[: rank * h].reshape(rank, h), own[:, :n_linear], own[:, n_linear:]
+        return theta[: rank * h].reshape(rank, h), own[:, : self.n_linear], own[:, self.n_linear :]
+
+    @property
+    def n_linear(self) -> int:
+        """How many of each output's linear weights are trained."""
+        only_bias = self.structure.hidden and not self.structure.n_states
+        return 1 if only_bias else int(self.whitening.shape[1])
 
     @property
     def n_weights(self) -> int:
         rank, h = self.whitening.shape[1], self.structure.hidden
-        return int(rank * h + len(self.scale) * (1 + h if h else rank))
+        return int(rank * h + len(self.scale) * (self.n_linear + h))
 
     def net(self, theta: Array) -> DelayNet:
         hidden, linear, output = self.split(theta)

@@ -105,9 +105,50 @@ MOST_ATTEMPTS = 3
 FEWEST_RECORDS = 4
 #: Otherwise later rows are, from the latest folds only: the earliest has too little to learn from.
 LATER_FOLDS, LATER_FOLDS_KEPT = 3, 2
+#: A record of up to so many rows is held out stretch by stretch instead.
+SHORT_RECORD = 3_000
+#: The saved model's error over its own record is stated if it is this many times the held-out one.
+DRIFT_RATIO = 1.25
 #: The shares of the measurements for which bands are tabulated.
 LEVELS = (0.5, 0.68, 0.8, 0.9, 0.95, 0.99)
 #: Runs are laid over the held-out rows this many times, each time shifted.
 SHIFTS = 8
 #: Widths allow for errors that count as few, but as no fewer than these.
 FEWEST_FOR_BANDS = 8
+
+# --- Hidden states
+STATE_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
+#: The lags of the least-squares model that states are drawn from.
+ARX_ORDER = 20
+#: Operations for the search, for each row that it tunes on. Shorter records get as much as this.
+STATE_WORK_PER_ROW, STATE_BUDGET_ROWS = 6e7, 1_000
+#: Starts for each structure and fold. About half of them end in a poor minimum.
+SEARCH_STARTS = 4
+#: Steps that tell good starts from poor ones, and steps for the good ones after that.
+HEAT_STEPS, STATE_STEPS = 20, 60
+#: The longest runs in those two stages. In longer ones, an integrator's drift hides all else.
+HEAT_HORIZON, STATE_HORIZON = 1_000, 4_000
+#: Training ends when this share of the cost has not been gained in so many steps.
+STATE_TOL, STATE_PATIENCE = 2e-3, 5
+#: Prior variances of a unit's sum; of the other weights, in a state's usual changes; and of a
+#: run's first state.
+STATE_SHARPNESS, STATE_VARIANCE, FIRST_STATE_VARIANCE = 1.0, 0.3, 4.0
+#: With fewer rows counted as independent, the decay removes new units before they find a use.
+STATE_INDEPENDENT = 100
+#: Gauss-Newton steps for the first states of new runs, before a trained net's weights may move.
+FIRST_STATE_STEPS = 2
+#: A run starts from this share of the record's rows, within these bounds.
+WARM_UP_SHARE, WARM_UP_ROWS = 1 / 40, (10, 50)
+#: The filter's process noise, as a share of the lasting part of the training errors.
+PROCESS_NOISE = 0.1
+#: A first state may be off by this share of the states' variance, beyond what training showed.
+START_DOUBT = 0.01
+MOST_STATE_NETS = 5
+#: Nets join a median while its training error stays within this ratio of the best net's.
+MEDIAN_RATIO = 2.0
+#: A state-space net may go so many times as far as a NARX net, since the others outvote it.
+STATE_LEEWAY = 3.0
+#: Errors below this, in standard deviations, are all as good as exact.
+EXACT = 1e-6
+#: By how much the logarithm of its RMSE must be lower for a later kind of model to be chosen.
+PRICE_OF_KIND = 0.05

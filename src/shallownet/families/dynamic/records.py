@@ -114,3 +114,9 @@ class Records:
     @cached_property
     def _can_run(self) -> Array:
         return np.asarray(self.used & ~np.isnan(self.u).any(axis=1))
+
+
+def rms(errors: Array) -> Array:
+    """(k,) root mean squares of the errors that exist."""
+    count = np.maximum(np.sum(~np.isnan(errors), axis=0), 1)
+    return np.asarray(np.sqrt(np.nansum(errors**2, axis=0) / count))

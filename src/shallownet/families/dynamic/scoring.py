@@ -4,8 +4,8 @@ import numpy as np
 
 from shallownet.arrays import Array
 from shallownet.families.dynamic import policy
-from shallownet.families.dynamic.net import DelayNet
-from shallownet.families.dynamic.records import WHOLE, Memory, Records
+from shallownet.families.dynamic.records import WHOLE, Memory, Records, rms
+from shallownet.families.dynamic.state_net import Net
 
 # Where a run starts matters, so a score averages runs from this many starts.
 _STARTS = 2
@@ -18,17 +18,11 @@ def shifts(span: int, count: int) -> list[int]:
     return sorted({i * span // count for i in range(count)})
 
 
-def errors(net: DelayNet, records: Records, ages: Array, youngest: int = 0) -> Array:
+def errors(net: Net, records: Records, ages: Array, youngest: int = 0) -> Array:
     """(m, k) errors in the rows of at least this age, with NaN where nothing was measured."""
     rows = ages >= youngest
-    run = net.run(records.values, ages)[rows]
+    run = net.simulated(records, ages)[rows]
     return np.asarray(np.fmax(np.fmin(run, _FAR), -_FAR) - records.y[rows])
-
-
-def rms(errors: Array) -> Array:
-    """(k,) root mean squares of the errors that exist."""
-    count = np.maximum(np.sum(~np.isnan(errors), axis=0), 1)
-    return np.asarray(np.sqrt(np.nansum(errors**2, axis=0) / count))
 
 
 class RunScore:
@@ -50,7 +44,7 @@ class RunScore:
             (h // 2, [records.ages(memory, h, s) for s in shifts(h, _STARTS)]) for h in steps
         ]
 
-    def __call__(self, net: DelayNet) -> float:
+    def __call__(self, net: Net) -> float:
         sizes = [
             rms(np.vstack([errors(net, self.records, ages, youngest) for ages in layouts]))
             for youngest, layouts in self._runs

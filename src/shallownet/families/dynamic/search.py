@@ -1,56 +1,22 @@
 """Choosing lags, dead time, size and horizon by the free run's error on held-out stretches."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 
 from shallownet import progress
-from shallownet.arrays import Array
 from shallownet.families.dynamic import policy
 from shallownet.families.dynamic.committee import committee, mean_net
+from shallownet.families.dynamic.held_out import Tested, TrainedStructure, stretches
 from shallownet.families.dynamic.lags import LagCounts, LagSpace
-from shallownet.families.dynamic.net import Coordinates, DelayNet, Structure
-from shallownet.families.dynamic.records import WHOLE, Memory, Records
+from shallownet.families.dynamic.net import Coordinates, Structure
+from shallownet.families.dynamic.records import WHOLE, Records
 from shallownet.families.dynamic.scoring import RunScore
 from shallownet.families.dynamic.training import Member, horizons, stage_steps, step_work, trained
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import side_by_side
-
-
-class Tested(NamedTuple):
-    """A net, and rows that it was not trained on."""
-
-    net: DelayNet
-    rows: Records
-
-
-@dataclass(frozen=True, eq=False)
-class TrainedStructure:
-    """A structure at one training horizon.
-
-    Attributes:
-        scores: for each stretch, the logarithm of the held-out RMSE: infinite if it ran away.
-        loss: their mean, with the prices of its complications added.
-    """
-
-    point: LagCounts
-    structure: Structure
-    horizon: int
-    scores: Array
-    loss: float
-    tested: tuple[Tested, ...]
-
-
-def stretches(records: Records, memory: Memory) -> list[Array]:
-    """The rows to tune on, the latest first: all of a short record, and parts of a long one."""
-    rows = np.flatnonzero(records.ages(memory, WHOLE) >= 0)
-    rows = rows[rows <= records.complete(memory)[-1]]  # a table may end in rows yet to be measured
-    every = ceil(len(rows) / policy.TUNING_ROWS)
-    return np.array_split(rows, policy.TUNING_FOLDS * every)[::-every]
 
 
 class StructureSearch:
@@ -74,7 +40,7 @@ class StructureSearch:
                 [RunScore(records.only(rows, memory), memory) for rows in (others, part)]
             )
         self._worst = np.full(len(self._folds), np.inf)
-        self._seen: set[Structure] = set()
+        self._points: dict[Structure, LagCounts] = {}
         self._work, self._sharpness = 0.0, policy.USUAL_SHARPNESS
 
     def run(self) -> None:
@@ -97,10 +63,10 @@ class StructureSearch:
             self._worst = linear[0].scores + np.log(policy.WORST_RATIO)
             missed = float(np.exp(linear[0].scores.mean()))
             self._sharpness = min(max(missed, policy.LEAST_SHARPNESS), policy.MOST_SHARPNESS)
-            net, rows = linear[0].tested[0]
+            (net, rows), point = linear[0].tested[0], self._points[linear[0].structure]
             may_integrate = net.linear_pole**rows.n_used > policy.INTEGRATING_MEMORY
-            starts = [each._replace(integrating=linear[0].point.integrating) for each in starts]
-            starts.insert(1, linear[0].point._replace(hidden=hidden))
+            starts = [each._replace(integrating=point.integrating) for each in starts]
+            starts.insert(1, point._replace(hidden=hidden))
         starts += self.space.starts((1,), (), hidden)[1:]  # one that fits any record
         with progress.stage("networks", 0.2, 1.0):
             self._walk(starts, may_integrate, linear=False)
@@ -153,7 +119,7 @@ class StructureSearch:
         to_beat = np.inf
         while (ranked := self.ranked(linear)) and ranked[0].loss < to_beat:
             to_beat = ranked[0].loss - policy.LEAST_GAIN
-            for point in self.space.neighbours(ranked[0].point, may_integrate):
+            for point in self.space.neighbours(self._points[ranked[0].structure], may_integrate):
                 self._try(point, linear)
                 if self.ranked(linear)[0].loss < to_beat:
                     break
@@ -161,7 +127,7 @@ class StructureSearch:
     def _try(self, point: LagCounts, linear: bool) -> None:
         structure = self.space.structure(point)
         structure = structure and replace(structure, sharpness=self._sharpness)
-        if structure is None or structure in self._seen:
+        if structure is None or structure in self._points:
             return
         budget = policy.LINEAR_WORK if linear else policy.NETWORK_WORK
         size = structure.n_weights(self.records.n_outputs)
@@ -172,8 +138,8 @@ class StructureSearch:
         fewest = min(len(rows.complete(structure.memory)) for rows in trains)
         if size > policy.MOST_WEIGHTS or fewest < 2:
             return
-        self._seen.add(structure)
-        with progress.stage(f"model {len(self._seen)}", *[min(self._work / budget, 1.0)] * 2):
+        self._points[structure] = point
+        with progress.stage(f"model {len(self._points)}", *[min(self._work / budget, 1.0)] * 2):
             self._train(point, structure, [Coordinates.of(structure, rows) for rows in trains])
 
     def _train(self, point: LagCounts, structure: Structure, frames: list[Coordinates]) -> None:
@@ -207,7 +173,7 @@ class StructureSearch:
             if horizon == (given or horizon):
                 safe = tuple(filter(None, tested))
                 self.candidates.append(
-                    TrainedStructure(point, structure, horizon, np.array(scores), losses[-1], safe)
+                    TrainedStructure(structure, horizon, np.array(scores), losses[-1], safe)
                 )
         self._work += step_work(size, rows) * sum(m.n_iter for own in members for m in own)
 

@@ -1,6 +1,6 @@
 """From what a user passes to `fit`, to checked and standardized records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,12 @@ import pandas as pd
 
 from shallownet.arrays import Array
 from shallownet.errors import InputError, notice
-from shallownet.families.dynamic.net import DelayNet
 from shallownet.families.dynamic.records import Records
+from shallownet.families.dynamic.state_net import Net, StateNet
 from shallownet.fitting.checks import column_names
 from shallownet.functions import Function, Input, Scale
+from shallownet.functions.dynamics import Dynamics
+from shallownet.functions.pace import Pace
 from shallownet.functions.sampling import Timeline, as_times, index_times, timeline
 from shallownet.functions.simulation import as_signals
 
@@ -92,12 +94,25 @@ class Signals:
     def in_units(self, y: Array) -> Array:
         return np.asarray(y * self.output_spread + self.center[len(self.inputs) :])
 
-    def function(self, net: DelayNet) -> Function:
-        """The net's one-step map in the user's units."""
-        p, k = len(net.signals), len(self.outputs)
-        before = Scale(self.center[net.signals], 1 / self.spread[net.signals], np.zeros(p))
-        after = Scale(np.zeros(k), self.output_spread, self.in_units(np.zeros(k)))
-        return Function(p, (before, *net.function().stages, after))
+    def in_model(self, net: Net) -> tuple[Function, Dynamics]:
+        """The net's one-step map in the user's units, and the past values that it reads."""
+        d, k = len(self.inputs), len(self.outputs)
+        if isinstance(net, StateNet):
+            m, n, *_ = net.stage.sizes
+            stage = replace(net.stage, center=self.center, spread=self.spread)
+            function = Function(d + m * n, (stage,))
+            taps = (*range(d), *range(d + k, d + k + m * n)), (*net.dead_time, *[1] * (m * n))
+            dynamics = Dynamics(self.inputs, self.outputs, *taps, warm_up=net.warm_up)
+        else:
+            p = len(net.signals)
+            before = Scale(self.center[net.signals], 1 / self.spread[net.signals], np.zeros(p))
+            after = Scale(np.zeros(k), self.output_spread, self.in_units(np.zeros(k)))
+            function = Function(p, (before, *net.function().stages, after))
+            lags = tuple(map(net.lags_of, range(d + k)))
+            dynamics = Dynamics.of_lags(self.inputs, self.outputs, lags)
+        u = self.records.u * self.spread[:d] + self.center[:d]
+        pace = Pace.of(self.inputs, u, self.records.follows) if d else None
+        return function, replace(dynamics, interval=self.timeline.interval, pace=pace)
 
 
 def _for_each(given: Any, name: str, count: int, several: bool) -> list[Any]:

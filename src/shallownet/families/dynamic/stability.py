@@ -9,6 +9,7 @@ from shallownet.arrays import Array
 from shallownet.families.dynamic import policy
 from shallownet.families.dynamic.net import DelayNet
 from shallownet.families.dynamic.records import Memory, Records
+from shallownet.families.dynamic.state_net import Net, StateNet
 
 # An integrator's pole at 1 is known only this well.
 _POLE_ROUNDING = 1e-6
@@ -36,9 +37,7 @@ class StressTest:
     """A bound may lie far off. So a net also runs from measured states, on inputs that jump
     between their extremes, or to random levels, at every pace."""
 
-    def __init__(
-        self, records: Records, memory: Memory, linear: DelayNet | None, seed: int
-    ) -> None:
+    def __init__(self, records: Records, memory: Memory, linear: Net | None, seed: int) -> None:
         rng, d, back = np.random.default_rng(seed), records.n_inputs, max(memory)
         low, high = np.nanmin(records.values, axis=0), np.nanmax(records.values, axis=0)
         starts, runs, ages = records.complete(memory), [], []
@@ -56,12 +55,20 @@ class StressTest:
             runs.append(run)
             ages.append(np.r_[np.full(back, -1), np.arange(length)])
         self._values, self._ages = np.vstack(runs), np.concatenate(ages)
+        everywhere = np.ones(len(self._ages), dtype=bool)
+        self._records = Records(self._values, d, everywhere, everywhere, np.arange(len(everywhere)))
         self._middle, self._limit = (low + high)[d:] / 2, policy.MOST_RANGES * (high - low)[d:]
         self._limit += policy.NEGLIGIBLE
         if linear is not None:
-            self._limit = np.fmax(self._limit, policy.MOST_OVER_LINEAR * self._peak(linear))
+            self.allow_for(linear)
 
-    def passes(self, net: DelayNet) -> bool:
+    def allow_for(self, linear: Net) -> None:
+        """Widen the limit for a system that resonates, as this linear model of it does."""
+        self._limit = np.fmax(self._limit, policy.MOST_OVER_LINEAR * self._peak(linear))
+
+    def passes(self, net: Net) -> bool:
+        if isinstance(net, StateNet):
+            return self._keeps_its_states(net)
         if not (net.output.size and net.memory.outputs) or net.integrating:
             return is_bounded(net)  # an integrator may rightly go anywhere
         return is_bounded(net) and bool((self._peak(net) <= self._limit).all())
@@ -75,7 +82,14 @@ class StressTest:
         cost = float(np.sum(((run - kept)[simulated] * weights) ** 2))
         return Excess(values, self._ages, run, weights, cost)
 
-    def _peak(self, net: DelayNet) -> Array:
+    def _keeps_its_states(self, net: StateNet) -> bool:
+        """Its linear part is trained, so with units nothing bounds it but this test."""
+        if not net.stage.hidden.size:
+            return all(map(is_bounded, net.members))
+        allowed = self._ages.max() if net.integrating else policy.STATE_LEEWAY
+        return bool((self._peak(net) <= allowed * self._limit).all())
+
+    def _peak(self, net: Net) -> Array:
         """(k,) the outputs' largest distances from their middle."""
-        run = net.run(self._values, self._ages)[self._ages >= 0]
+        run = net.simulated(self._records, self._ages)[self._ages >= 0]
         return np.asarray(np.abs(run - self._middle).max(axis=0))

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from shallownet.families.dynamic.fit import DynamicFit
+from shallownet.families.dynamic.held_out import DynamicFit, TrainedStructure
+from shallownet.families.dynamic.net import Structure
 from shallownet.families.dynamic.records import WHOLE
-from shallownet.families.dynamic.search import TrainedStructure
 from shallownet.families.dynamic.signals import Signals
+from shallownet.families.dynamic.state_net import Net, StateNet
 from shallownet.tables.cells import counted
 
 
@@ -16,15 +17,31 @@ def lags_text(lags: tuple[int, ...]) -> str:
     return ", ".join(map(str, lags)) or "none"
 
 
-def description(fit: DynamicFit, signals: Signals) -> str:
-    net, horizon, kind = fit.net, fit.chosen.horizon, "Linear dynamic model"
+def _kind(net: Net, signals: Signals) -> list[str]:
+    """What the model is, and what it reads."""
+    if isinstance(net, StateNet):
+        states, units = counted(net.stage.sizes[1], "state"), net.stage.hidden.shape[2]
+        kind = f"Linear state-space model: {states}"
+        if units:
+            kind = f"State-space network: {states} and {counted(units, 'tanh unit')}"
+        if net.n_members > 1:
+            kind += f" in each of {net.n_members} nets, joined by their median"
+        delays = zip(signals.inputs, net.dead_time, strict=True)
+        lines = [f"  dead time of {signal.name}: {delay}" for signal, delay in delays if delay]
+        return [kind, *lines, f"  a run starts from {counted(net.memory.inputs, 'measured row')}"]
+    kind = "Linear dynamic model"
     if units := len(net.output):
         kind = "NARX network" if net.memory.outputs else "Time-delay network"
         kind += f": a linear term and {counted(units, 'tanh unit')}"
-        kind += f", the mean of {net.n_members} nets" * (net.n_members > 1)
-    runs = "whole free runs" if horizon == WHOLE else f"free runs of {horizon:,} steps"
+    if units and net.n_members > 1:
+        kind += f", the mean of {net.n_members} nets"
     named = enumerate((*signals.inputs, *signals.outputs))
-    lines = [kind, *(f"  lags of {each.name}: {lags_text(net.lags_of(j))}" for j, each in named)]
+    return [kind, *(f"  lags of {signal.name}: {lags_text(net.lags_of(j))}" for j, signal in named)]
+
+
+def description(fit: DynamicFit, signals: Signals) -> str:
+    net, horizon, lines = fit.net, fit.chosen.horizon, _kind(fit.net, signals)
+    runs = "whole free runs" if horizon == WHOLE else f"free runs of {horizon:,} steps"
     lines.append(f"  trained on {runs if horizon > 1 else 'single steps'}")
     if net.integrating:
         lines.append("  integrating: it uses the outputs' changes, not their levels")
@@ -33,6 +50,15 @@ def description(fit: DynamicFit, signals: Signals) -> str:
     if fit.stop:
         lines.append(f"  the fit ended early: {fit.stop}")
     return "\n".join(lines)
+
+
+def _name(structure: Structure) -> str:
+    parts = [counted(structure.hidden, "unit") if structure.hidden else "linear"]
+    if structure.n_states:
+        parts.append(counted(structure.n_states, "state"))
+    if structure.integrating:
+        parts.append("integrating")
+    return ", ".join(parts)
 
 
 def leaderboard(fit: DynamicFit, signals: Signals) -> pd.DataFrame:
@@ -44,8 +70,7 @@ def leaderboard(fit: DynamicFit, signals: Signals) -> pd.DataFrame:
     unit = np.exp(np.mean(np.log(signals.output_spread)))
     return pd.DataFrame(
         {
-            "model": (counted(c.structure.hidden, "unit") if c.structure.hidden else "linear")
-            + ", integrating" * c.structure.integrating,
+            "model": _name(c.structure),
             "input lags": "; ".join(map(lags_text, c.structure.input_lags)) or "none",
             "output lags": lags_text(c.structure.output_lags),
             "horizon": "whole" if c.horizon == WHOLE else str(c.horizon),

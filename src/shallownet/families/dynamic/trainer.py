@@ -9,10 +9,10 @@ import numpy as np
 from shallownet import progress
 from shallownet.families.dynamic import policy
 from shallownet.families.dynamic.committee import committee
+from shallownet.families.dynamic.held_out import TrainedStructure, tuning_sample
 from shallownet.families.dynamic.net import Coordinates
 from shallownet.families.dynamic.records import Memory, Records
 from shallownet.families.dynamic.scoring import RunScore
-from shallownet.families.dynamic.search import TrainedStructure, stretches
 from shallownet.families.dynamic.stability import StressTest, is_bounded
 from shallownet.families.dynamic.training import Member, horizons, stage_steps, step_work, trained
 from shallownet.fitting.monitor import Deadline
@@ -32,9 +32,7 @@ class Trainer:
 
     def fresh(self, recipes: Sequence[TrainedStructure], records: Records) -> list[Member]:
         """On a long record, the nets learn from parts of it before the best see it all."""
-        sample = records
-        if records.n_used > policy.TUNING_ROWS:
-            sample = records.only(np.concatenate(stretches(records, self.memory)), self.memory)
+        sample = tuning_sample(records, self.memory)
         frames = [Coordinates.of(each.structure, records) for each in recipes]
         members = [
             Member.linear(frames[i % len(frames)], self.seed + i, recipes[i % len(frames)].horizon)

@@ -1,5 +1,6 @@
 """Levenberg-Marquardt on the simulation error, over runs that grow longer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -15,7 +16,7 @@ from shallownet.fitting.monitor import Deadline, Monitor
 from shallownet.kernels.lanes import BYTES, aligned_zeros
 from shallownet.kernels.narx import sensitivities
 from shallownet.solvers.cholesky import cholesky, inverse_factor
-from shallownet.solvers.lm import levenberg_marquardt
+from shallownet.solvers.lm import LocalModel, levenberg_marquardt
 from shallownet.solvers.normal import NormalEquations
 
 
@@ -56,6 +57,8 @@ def _prior_variance(frame: Coordinates) -> Array:
     hidden, linear, output = frame.split(variance)
     hidden[:-1], hidden[-1] = sharpness * (frame.sizes / frame.sizes.sum())[:, None], 1.0
     linear[:], output[:] = policy.LINEAR_VARIANCE, policy.OUTPUT_VARIANCE / sharpness**1.5
+    if frame.structure.n_states:
+        linear[:], output[:] = policy.STATE_VARIANCE, policy.STATE_VARIANCE
     return variance
 
 
@@ -65,6 +68,8 @@ class SimulationProblem:
     With a `stress` test, its excursions count as errors too. Only JᵀJ is kept, so memory grows
     as the rows plus the square of the weights.
     """
+
+    fewest_independent = policy.FEWEST_INDEPENDENT
 
     def __init__(
         self,
@@ -77,10 +82,12 @@ class SimulationProblem:
         self.stress = stress
         self.frame, self.decay, self.records, self.ages = frame, decay, records, ages
         self.weights = np.ones(records.n_outputs)
+        self.n_first = len(frame.lags) - records.n_inputs if frame.structure.n_states else 0
         self._scored = (ages >= 0)[:, None] & ~np.isnan(records.y)
         self._curvature = np.diag(decay)
         size, k = decay.size + BYTES // 8, records.n_outputs  # the kernel writes whole vectors
-        ring = 2 ** frame.structure.memory.outputs.bit_length()
+        size += self.n_first
+        ring = 2 ** int(frame.lags[frame.signals >= records.n_inputs].max(initial=0)).bit_length()
         self._recent = aligned_zeros(ring * k, size, float).reshape(ring, k, -1)
         self._block = aligned_zeros(min(policy.BLOCK_ROWS, len(records)) * k, size, float)
         self._theta: Array | None = None
@@ -91,15 +98,18 @@ class SimulationProblem:
         cost = squares @ self.weights**2 + self.decay @ theta**2
         return theta, 0.5 * float(cost + (self.stress.excess(self._net).cost if self.stress else 0))
 
-    def linearize(self, theta: Array) -> NormalEquations:
-        cost, size = self.trial(theta)[1], theta.size
+    def linearize(self, theta: Array) -> LocalModel:
+        cost = self.trial(theta)[1]
         sums = self._sums(self.records.values, self.ages, self._run, self.weights)
         if self.stress:
             sums += self._sums(*self.stress.excess(self._net)[:-1])
+        return self._equations(cost, sums, theta)
+
+    def _equations(self, cost: float, sums: Array, theta: Array) -> NormalEquations:
         self._curvature = sums[:-1, :-1] + np.diag(self.decay)
         # Damped in the prior's units: Marquardt's scaling lets unused weights take huge steps.
         ratios = np.sort(self._curvature.diagonal() / self.decay)
-        damping = self.decay * max(ratios[size // 2], policy.LEAST_DAMPING_SCALE)
+        damping = self.decay * max(ratios[theta.size // 2], policy.LEAST_DAMPING_SCALE)
         return NormalEquations(cost, sums[-1, :-1] + self.decay * theta, self._curvature, damping)
 
     def reweigh(self, theta: Array) -> None:
@@ -107,7 +117,7 @@ class SimulationProblem:
         errors, count = self._errors_at(theta), np.maximum(self._scored.sum(axis=0), 1)
         squares = np.einsum("nk,nk->k", errors, errors) + count * policy.NEGLIGIBLE**4
         rho = np.clip(np.einsum("nk,nk->k", errors[1:], errors[:-1]) / squares, 0, 1)
-        fewest = np.minimum(count, policy.FEWEST_INDEPENDENT)
+        fewest = np.minimum(count, self.fewest_independent)
         self.weights = np.sqrt(np.maximum(count * (1 - rho) / (1 + rho), fewest) / squares)
 
     def reestimate(self, theta: Array) -> None:
@@ -124,16 +134,24 @@ class SimulationProblem:
             decay[:] = ((gamma.sum(axis=1) + policy.PRIOR_COUNT) / size)[:, None]
 
     def _sums(self, values: Array, ages: Array, run: Array, weights: Array) -> Array:
-        """[J e]ᵀ[J e], block by block."""
-        frame, size, row = self.frame, self.decay.size + 1, 0
-        simulated = values, ages, *self._net.arguments, run
-        coordinates = frame.whitening, frame.scale, frame.structure.hidden, weights
-        sums = np.zeros((size, size))
-        while row < len(ages):
-            row, count = sensitivities(*simulated, *coordinates, row, self._recent, self._block)
-            rows = self._block[:count, :size]
+        """[J e]ᵀ[J e]."""
+        sums = np.zeros((self.decay.size + 1, self.decay.size + 1))
+        for _, rows in self._blocks(values, ages, run, weights):
             sums += rows.T @ rows
         return sums
+
+    def _blocks(
+        self, values: Array, ages: Array, run: Array, weights: Array
+    ) -> Iterator[tuple[int, Array]]:
+        """[J e] block by block, each with its first row in the record."""
+        frame, size, row = self.frame, self.decay.size + self.n_first + 1, 0
+        simulated = values, ages, *self._net.arguments, run
+        counts = frame.structure.hidden, frame.n_linear, self.n_first
+        coordinates = frame.whitening, frame.scale, *counts, weights
+        while row < len(ages):
+            end, count = sensitivities(*simulated, *coordinates, row, self._recent, self._block)
+            yield row, self._block[:count, :size]
+            row = end
 
     def _errors_at(self, theta: Array) -> Array:
         if theta is not self._theta:
@@ -155,7 +173,13 @@ def trained(
     ages = records.ages(member.frame.structure.memory, horizon)
     problem = SimulationProblem(member.frame, member.decay, records, ages, stress)
     monitor = Monitor(steps, policy.TOL, policy.PATIENCE, deadline)
-    theta, mu, left = member.revived(), policy.FIRST_DAMPING, 1.0
+    theta = descended(problem, member.revived(), monitor)
+    return replace(member, theta=theta, decay=problem.decay, n_iter=member.n_iter + monitor.n_iter)
+
+
+def descended(problem: SimulationProblem, theta: Array, monitor: Monitor) -> Array:
+    """θ when the monitor stops. Every few steps, the noise and the decay are estimated anew."""
+    mu, left = policy.FIRST_DAMPING, 1.0
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):  # a run may overflow
         while not monitor.stop:
             problem.reweigh(theta)
@@ -169,7 +193,7 @@ def trained(
             if monitor.n_iter < before + policy.STEPS_PER_ESTIMATE:
                 monitor.finish()
             problem.reestimate(theta)
-    return replace(member, theta=theta, decay=problem.decay, n_iter=member.n_iter + monitor.n_iter)
+    return theta
 
 
 def horizons(last: int, longest_run: int) -> list[int]:

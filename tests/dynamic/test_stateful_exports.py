@@ -9,6 +9,7 @@ import pytest
 import shallownet as sn
 from shallownet.functions import Activation, Affine, Function, Input, Model, Scale
 from shallownet.functions.dynamics import Dynamics
+from tests.formats.export.zoo import state_nets
 
 N_MEASURED, N_STEPS = 5, 30
 LAGS = {
@@ -19,8 +20,26 @@ LAGS = {
 }
 
 
+# Nets and units of state-space models with 2 inputs, 2 outputs and 3 states.
+STATES = {"median_of_three": (3, 4), "median_of_two": (2, 1), "linear_states": (1, 0)}
+
+
+def state_space_case(name):
+    """The outputs are the model's own, whose filter test_state_space.py checks."""
+    rng, (m, h) = np.random.default_rng(0), STATES[name]
+    signals = [Input(f"s{j}", 9.0, 11.0, 10.0) for j in range(4)]
+    taps = (0, 1, *range(4, 4 + 3 * m)), (0, 2, *[1] * 3 * m)
+    dynamics = Dynamics(signals[:2], signals[2:], *taps, warm_up=3)
+    function = Function(2 + 3 * m, (state_nets(rng, m, 3, 2, 2, h),))
+    model = Model(function, dynamics.columns(), ("s2", "s3"), flat=False, dynamics=dynamics)
+    u = rng.uniform(9, 11, (N_STEPS, 2))
+    return model, u, model.simulate(u, rng.uniform(9, 11, (N_MEASURED, 2)))
+
+
 def case(name):
     """A model, a record of inputs, and the outputs from a loop written out here."""
+    if name in STATES:
+        return state_space_case(name)
     d, lags = LAGS[name]
     rng, k, p = np.random.default_rng(0), len(lags) - d, sum(map(len, lags))
     signals = [Input(f'"s{j}" */\n', 9.0, 11.0) for j in range(len(lags))]
@@ -85,6 +104,11 @@ def run_onnx(model, u, y, folder, program):
     session = runtime.InferenceSession(folder / "plant.onnx")
     newest_first = np.hstack([u, y])[N_MEASURED - 1 :: -1].reshape(1, -1)
     state, results = newest_first[:, : session.get_inputs()[-1].shape[1]], []
+    if model.dynamics.n_states:
+        observer = runtime.InferenceSession(folder / "plant_observe.onnx")
+        state = np.zeros((1, session.get_inputs()[-1].shape[1]))
+        for t, wanted in [(0, "first_state"), *((t, "next_state") for t in range(N_MEASURED))]:
+            (state,) = observer.run([wanted], {"u": u[[t]], "y": y[[t]], "state": state})
     for inputs in u[N_MEASURED:]:
         fed = {"state": state} | ({"u": inputs[None]} if inputs.size else {})
         result, state = session.run(["y", "next_state"], fed)
@@ -92,7 +116,7 @@ def run_onnx(model, u, y, folder, program):
     return results
 
 
-@pytest.mark.parametrize("name", LAGS)
+@pytest.mark.parametrize("name", [*LAGS, *STATES])
 @pytest.mark.parametrize("runner", [run_c, run_python, run_octave, run_onnx])
 def test_an_export_follows_the_difference_equation(runner, name, tmp_path, program):
     model, u, y = case(name)
@@ -100,7 +124,7 @@ def test_an_export_follows_the_difference_equation(runner, name, tmp_path, progr
     np.testing.assert_allclose(found.ravel(), y[N_MEASURED:].ravel(), rtol=1e-10)
 
 
-@pytest.mark.parametrize("name", LAGS)
+@pytest.mark.parametrize("name", [*LAGS, *STATES])
 def test_a_loaded_model_follows_it_too(name, tmp_path):
     model, u, y = case(name)
     sn.save(model, tmp_path / "m.json")
@@ -113,6 +137,41 @@ def test_single_precision_states_an_error_that_the_run_keeps_to(tmp_path, progra
         found = np.array(run_c(model, u, y, tmp_path, program, single=True), dtype=float)
     stated = float(str(caught[0].message).split(" is ")[1].split(",")[0])
     assert 0 < np.abs(found - y[N_MEASURED:, 0]).max() < 3 * stated < 1e-4
+
+
+@pytest.mark.parametrize("name", ["two_by_two", "median_of_three"])
+def test_every_language_starts_at_rest_as_the_model_does(name, tmp_path, program):
+    model, u, _ = case(name)
+    for suffix in ".c", ".py", ".m":
+        sn.export(model, tmp_path / f"plant{suffix}")
+    first, second = (", ".join(map(repr, row)) for row in u[:2].tolist())
+    (tmp_path / "main.c").write_text(
+        f"""#include <stdio.h>
+        #include "plant.h"
+        int main(void) {{
+            plant_state state;
+            double first[] = {{{first}}}, second[] = {{{second}}}, y[2];
+            plant_rest(&state, first);
+            plant_step(&state, second, y);
+            printf("%.17g %.17g", y[0], y[1]);
+        }}"""
+    )
+    subprocess.run([program("gcc"), "main.c", "plant.c", "-lm"], cwd=tmp_path, check=True)
+    script = f"printf('%.17g ', plant('step', plant('rest', [{first}]), [{second}]))"
+    octave = [program("octave"), "--norc", "--no-history", "--quiet", "--eval", script]
+    found = [
+        subprocess.check_output(command, cwd=tmp_path, text=True).split()
+        for command in ([tmp_path / "a.out"], octave)
+    ]
+    found.append(runpy.run_path(tmp_path / "plant.py")["simulate"](u[:2])[1])
+    np.testing.assert_allclose(np.array(found, float), [model.simulate(u[:2])[1]] * 3, rtol=1e-8)
+
+
+def test_a_filter_in_single_precision_follows_the_model(tmp_path, program):
+    model, u, y = case("linear_states")
+    with pytest.warns(sn.ShallownetWarning, match="free runs"):
+        found = np.array(run_c(model, u, y, tmp_path, program, single=True), dtype=float)
+    np.testing.assert_allclose(found, y[N_MEASURED:].ravel(), atol=1e-4)
 
 
 def test_what_has_no_state_is_refused_before_anything_is_written(tmp_path):

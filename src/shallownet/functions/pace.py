@@ -10,6 +10,7 @@ from shallownet.functions.inputs import Input
 from shallownet.functions.stages import freeze
 
 _WINDOWS = (1, 4, 16, 64, 256)
+_STRIDES = 16
 _N_BANDS = 5
 # Another record of the same kind sets new highs too, but seldom by these factors.
 _FASTER, _LONGER = 1.5, 4
@@ -56,9 +57,12 @@ class Pace:
 
 
 def _travel(u: Array, follows: Array, window: int) -> Array:
-    steps = np.abs(np.diff(u, axis=0, prepend=u[:1])) * follows[:, None]
+    """(n, d) distances covered in the last rows. Long strides leave a sensor's jitter out."""
+    rows, stride = np.arange(len(u)), max(window // _STRIDES, 1)
+    stretch_start = np.maximum.accumulate(np.where(follows, 0, rows))
+    steps = np.abs(u - u[np.maximum(rows - stride, stretch_start)]) / stride
     total = np.nancumsum(steps, axis=0)
-    return np.asarray(total - total[np.maximum(np.arange(len(u)) - window, 0)])
+    return np.asarray(total - total[np.maximum(rows - window, 0)])
 
 
 def _stays(inputs: Sequence[Input], u: Array, follows: Array) -> tuple[Array, Array]:

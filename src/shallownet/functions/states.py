@@ -47,6 +47,8 @@ class StateNets(Stage):
         if min(m, n, d, k) < 1:
             raise InputError("StateNets needs a net, a state, an input and an output.")
         h = freeze(self, "hidden", (m, width, None)).shape[2]
+        if not h:  # a file can't show the shape of an empty array
+            object.__setattr__(self, "output", np.empty((m, 0, size)))
         shapes = {
             "center": (d + k,),
             "spread": (d + k,),
@@ -107,7 +109,7 @@ class StateNets(Stage):
                 gain = joint[..., i] / joint[..., i, i, None]
                 mean = mean + gain * (samples[:, t, d + i] - mean[..., i])[..., None]
                 joint = joint - gain[..., None] * joint[..., None, i, :]
-            x, covariance = np.fmax(np.fmin(mean[..., k:], REACH), -REACH), joint[..., k:, k:]
+            x, covariance = mean[..., k:], joint[..., k:, k:]
             states[:, t] = x.swapaxes(0, 1)
         return states.reshape(*u.shape[:2], m * n)
 

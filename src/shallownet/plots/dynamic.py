@@ -53,6 +53,7 @@ def step_responses(model: Any, input: int = 0, output: int = 0, ax: Axes | None 
         (-1.0, 1.0) if stepped.low is None or stepped.high is None else (stepped.low, stepped.high)
     )
     typical = np.array([each.typical or 0.0 for each in (*dynamics.inputs, *dynamics.outputs)])
+    typical = np.r_[typical, np.zeros(dynamics.n_states)]
     levels, size = low + (high - low) * np.array(_OPERATING_POINTS), _STEP * (high - low)
     history = np.tile(typical, (len(levels), 2, memory + _LONGEST_RESPONSE, 1))
     history[..., input] = levels[:, None, None]

@@ -54,12 +54,14 @@ class DynamicStudy(Study):
 
     @property
     def shown_leaderboard(self) -> pd.DataFrame | None:
-        """The best few, and the best linear model."""
+        """The best few of each kind, and the best linear model of each."""
         board = self.leaderboard
         if board is None or len(board) < 2:
             return None
-        linear = board.index[board["model"].str.startswith("linear")][:1]
-        shown = board.loc[board.index[:_SHOWN_MODELS].union(linear)]
+        has_states = board["model"].str.contains("state")
+        best = board.groupby(has_states).head(_SHOWN_MODELS // has_states.nunique())
+        linear = board[board["model"].str.startswith("linear")].groupby(has_states).head(1)
+        shown = board.loc[best.index.union(linear.index)]
         return shown.rename(columns={"error": "RMSE in the search"})
 
     @property
@@ -70,41 +72,60 @@ class DynamicStudy(Study):
         return f"{title}, {counted(self.n_rows, 'row')}"
 
 
-def fit_dynamic(job: Job) -> Study:
+def _fitted(job: Job) -> tuple[Any, pd.DataFrame]:
+    """The estimator and the leaderboard. Lags select NARX, and a number of states StateSpace."""
+    from shallownet.families.dynamic.choice import better_of
     from shallownet.families.dynamic.estimator import NARX
+    from shallownet.families.dynamic.signals import Signals
+    from shallownet.families.dynamic.state_space import StateSpace
+
+    options, data = job.options, job.data
+    settings = {name: value for name, value in options.given.items() if name in PASSED_ON}
+    settings["hidden"] = 0 if options.model == "linear" else next(iter(options.hidden), "auto")
+    settings |= {"n_nets": options.nets or "auto", "random_state": options.random_state}
+    u = data.X if data.X.shape[1] else None
+    signals = Signals.of(u, data.y, data.kept.get("time"), data.kept.get("group"))
+    has_lags = "input_lags" in settings or "output_lags" in settings
+    if options.states and has_lags:
+        raise InputError("--states takes the place of --input-lags and --output-lags.")
+    if options.states is None and u is not None and not has_lags:
+        return better_of(NARX(**settings), StateSpace(**settings), signals, options.max_time)
+    estimator = StateSpace(options.states, **settings) if options.states else NARX(**settings)
+    return estimator.fit_signals(signals), estimator.leaderboard_
+
+
+def fit_dynamic(job: Job) -> Study:
     from shallownet.validation.verdict import pooled
 
-    options, data, units = job.options, job.data, job.data.units | job.given_units
-    settings = {name: value for name, value in options.given.items() if name in PASSED_ON}
-    hidden = 0 if options.model == "linear" else next(iter(options.hidden), "auto")
-    narx = NARX(hidden=hidden, n_nets=options.nets or "auto", random_state=options.random_state)
-    timing = {"time": data.kept.get("time"), "groups": data.kept.get("group")}
-    narx.set_params(**settings).fit(data.X if data.X.shape[1] else None, data.y, **timing)
+    data, units = job.data, job.data.units | job.given_units
+    estimator, leaderboard = _fitted(job)
 
     def with_units(signals: tuple[Input, ...]) -> tuple[Input, ...]:
         return tuple(replace(each, unit=units.get(each.name, "")) for each in signals)
 
-    dynamics, runs = dynamics_of(narx.model_), narx.held_out_
+    dynamics, runs = dynamics_of(estimator.model_), estimator.held_out_
     inputs, outputs = with_units(dynamics.inputs), with_units(dynamics.outputs)
     dynamics = replace(dynamics, inputs=inputs, outputs=outputs, **data.kept.attrs["names"])
-    model = replace(narx.model_, dynamics=dynamics, by_name=True)
+    model = replace(estimator.model_, dynamics=dynamics, by_name=True)
     known = ~np.isnan(runs.measured).any(axis=1)
+    network = "state-space" if dynamics.n_states else "narx"
     return DynamicStudy(
         job,
-        "narx" if narx.hidden_ else "linear",
+        network if estimator.hidden_ else "linear",
         model,
-        narx,
+        estimator,
         model.summary(),
         len(data.X),
-        narx.verdict_,
-        narx.leaderboard_,
+        estimator.verdict_,
+        leaderboard,
         held_out_table(job, runs.rows[known], runs.free_run[known]),
         details={
-            "one_step_error": pooled(narx.errors_["one_step"]),
-            "last_value_error": pooled(narx.errors_["last_value"]),
-            "input_lags": dict(zip(data.X, narx.input_lags_, strict=True)),
-            "output_lags": narx.output_lags_,
-            "horizon": narx.horizon_,
+            "one_step_error": pooled(estimator.errors_["one_step"]),
+            "last_value_error": pooled(estimator.errors_["last_value"]),
+            "input_lags": {name: dynamics.lags_of(j) for j, name in enumerate(data.X)},
+            "output_lags": dynamics.lags_of(len(inputs)),
+            "states": getattr(estimator, "n_states_", 0),
+            "horizon": estimator.horizon_,
             "sampling_interval": dynamics.interval,
         },
     )
@@ -143,9 +164,8 @@ def evaluate_dynamic(
         raise InputError("There is nothing to evaluate: no output is measured after the start.")
     actual = pd.DataFrame(y, columns=[name.strip() for name in model.targets])
     parts = None if by is None else parts_of(record.table, by)[used]
-    flags = pd.DataFrame({"outside_training_range": record.outside})
     predicted = record.columns(run, steps, level)
-    result = scored(model, actual[used], predicted[used], level, parts, None, flags[used])
+    result = scored(model, actual[used], predicted[used], level, parts, None, record.flags[used])
     # The standard errors are for independent rows, and a run's errors are much alike.
     widening = max(_alikeness(errors) for errors in (run - y)[used].T)
     for figures in (own := dict(vars(result)), *result.by_target.values()):

@@ -14,6 +14,7 @@ from shallownet.workflow import wording
 from shallownet.workflow.class_faults import SURE, TOLERANCE, class_faults, missed_more
 from shallownet.workflow.prediction import FLAGS
 
+_REASONS = FLAGS | {"unusual_pace": "at a pace unlike training"}
 _BIAS_SHARE = 0.25  # a smaller share of the RMSE adds at most 3% to it
 _COVERAGE_SLACK = 0.02
 _MOST_PARTS_TOLD = 12
@@ -139,7 +140,7 @@ class Evaluation:
             title += f", beside the fit's claims for {wording.question_text(claim.question)}"
         parts = [wrapped(title), self._overview()]
         if self.flagged:
-            reasons = [f"{FLAGS[key]}: {count:,}" for key, count in self.flags.items() if count]
+            reasons = [f"{_REASONS[key]}: {count:,}" for key, count in self.flags.items() if count]
             parts.append(f"Flagged: {counted(self.flagged, 'row')} ({'; '.join(reasons)})")
         if self.classes is not None:
             parts.append(class_table(self.model, self.classes, self._claimed_classes).text())

@@ -150,6 +150,11 @@ def _past_values(model: Model, data: Any, reading: Mapping[str, Any]) -> Array:
     """A dynamic model's inputs at each row of a record. NaN until it can look far enough back."""
     from shallownet.workflow.simulation import Record
 
+    if model.dynamics is not None and model.dynamics.n_states:
+        raise InputError(
+            "A state-space model's output comes from hidden states, so it has no shares of past "
+            "values. See the report's step responses, or fit it with --states 0."
+        )
     record = Record.read(model, data, reading, with_targets=True)
     signals, dynamics = np.hstack([record.u, record.y]), record.dynamics
     x = np.full((len(signals), len(dynamics.lags)), np.nan)

@@ -69,7 +69,7 @@ NOT_IN_RECIPE = ("exclude_rows", "n_jobs", "checkpoint", "scheduler")
 
 _FORMULA_ONLY = ("start", "bounds", "fixed", "by", "profile", "level")
 _NOT_WITH_FORMULA = {*FOR_AUTOFIT, *FAMILY_OPTIONS, "model", "task", "inputs", "dynamic"} - {"loss"}
-_DYNAMIC_ONLY = ("input_lags", "output_lags", "dead_time", "horizon")
+_DYNAMIC_ONLY = ("input_lags", "output_lags", "states", "dead_time", "horizon")
 _SIZES = ("hidden", "nets", "centers", "degree", "size", "max_size")
 _POSITIVE = (*_SIZES, "max_time", "max_bytes", "exclude_rows")
 _OPEN_ENDS = (math.inf, -math.inf)
@@ -184,6 +184,7 @@ class Options:
     dynamic: bool = option(False, DYNAMIC, "learn a system with memory from a record in time")
     input_lags: Lags = option(None, DYNAMIC, "how many past inputs, or which", "N|I,J")
     output_lags: Lags = option(None, DYNAMIC, "how many past outputs, or which", "N|I,J")
+    states: int | None = option(None, DYNAMIC, "hidden states in place of lags; 0: only lags", "N")
     dead_time: int | None = option(None, DYNAMIC, "samples before an input has any effect", "N")
     horizon: int | None = option(None, DYNAMIC, "steps simulated at a time in training", "N")
 

@@ -27,6 +27,7 @@ PASSED_ON = ("input_lags", "output_lags", "dead_time", "horizon", "max_time", "n
 _USED = {
     *(*LAYOUT, *PASSED_ON, "dynamic", "target", "inputs", "ignore", "text", "exclude_rows"),
     *("group", "order", "time_ordered", "missing", "units", "hidden", "nets", "random_state"),
+    "states",
 }
 _STEADY_SHARE = 0.75  # of a clock's steps; the others are gaps, events and new records
 #: Two clocks may count in different units, from microseconds to days.

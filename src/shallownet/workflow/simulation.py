@@ -24,6 +24,11 @@ from shallownet.workflow.records import events
 
 _MOST_ADDED_ROWS = 1_000_000
 _MONTH = 2_629_746  # seconds, on average
+_WARNINGS = {
+    "outside_training_range": "An input is outside its training range in {}.",
+    "unusual_pace": "An input moves more, or stays longer near one level, than it did in training "
+    "in {}. The stated error and the limits may not hold from there on.",
+}
 
 
 @dataclass(frozen=True)
@@ -109,12 +114,13 @@ class Record:
         return line._replace(order=samples[line.order])
 
     @cached_property
-    def outside(self) -> Array:
-        """(n,) whether an input lies outside its training range."""
-        low, high = (
-            np.array([(s.low, s.high) for s in self.dynamics.inputs], float).reshape(-1, 2).T
-        )
-        return np.asarray(((self.u < low) | (self.u > high)).any(axis=1))
+    def flags(self) -> pd.DataFrame:
+        """For each way in which inputs can be unlike those of training, the rows where they are."""
+        reasons = list(self.dynamics.flags(self.u[:1]))
+        flags = np.zeros((len(self.u), len(reasons)), dtype=bool)
+        for rows in self.timeline.stretches(np.asarray(~np.isnan(self.u).any(axis=1))):
+            flags[rows] = np.transpose(list(self.dynamics.flags(self.u[rows]).values()))
+        return pd.DataFrame(flags, columns=reasons)
 
     def free_run(self, start: int | None = None, longest: int | None = None) -> tuple[Array, Array]:
         """Each stretch from its first `start` measured rows, and afresh after `longest` steps.
@@ -204,7 +210,7 @@ def simulate(
     """The table with a dynamic model's outputs beside it, as `shallownet simulate` writes it.
 
     Args:
-        model: a Study, a Model, a fitted NARX or the path of a model file.
+        model: a Study, a Model, a fitted NARX or StateSpace, or the path of a model file.
         data: a file's path or a table, with the model's inputs in order of time.
         start: the measured rows that each run starts from. With 0, or with no measured outputs,
             it starts from steady state.
@@ -225,12 +231,12 @@ def simulate(
         raise InputError(
             f"--steps needs over {record.dynamics.memory} successive rows with measured outputs."
         )
-    if (outside := record.outside).any():
-        notice(
-            f"An input is outside its training range in {counted(int(outside.sum()), 'row')}, "
-            f"first in data row {outside.argmax() + 1:,}."
-        )
-    added = record.columns(run, ahead, interval).assign(steps_ahead=ahead, flagged=outside)
+    for reason, rows in record.flags.items():
+        if rows.any():
+            where = f"{counted(int(rows.sum()), 'row')}, first in data row {rows.argmax() + 1:,}"
+            notice(_WARNINGS[reason].format(where))
+    flagged = record.flags.any(axis=1)
+    added = record.columns(run, ahead, interval).assign(steps_ahead=ahead, flagged=flagged)
     return pd.concat([record.table.drop(columns=list(added), errors="ignore"), added], axis=1)
 
 

@@ -42,6 +42,20 @@ def radial(m, d, normalize=False):
     return f.Radial(rng.normal(size=(m, d)), rng.uniform(0.7, 1.5, m), normalize)
 
 
+def state_nets(random, m, n, d, k, h):
+    """m stable nets with n states and h units, for signals around 10."""
+    return f.StateNets(
+        np.full(d + k, 10.0),
+        random.uniform(0.5, 2, d + k),
+        0.2 * random.normal(size=(m, d + n + 1, k + n)),
+        0.5 * random.normal(size=(m, d + n + 1, h)),
+        0.2 * random.normal(size=(m, h, k + n)),
+        0.3 * random.normal(size=(m, d + k + 1, n)),
+        np.tile(np.eye(n) + 0.2, (m, 1, 1)),
+        np.tile(0.1 * np.eye(k + n), (m, 1, 1)),
+    )
+
+
 def committee(d, *members):
     weights = rng.dirichlet(np.ones(len(members)))
     return f.Committee([f.Function(d, stages) for stages in members], weights)
@@ -312,5 +326,8 @@ CASES = {
         targets=["=2+2"],
         classes=AWKWARD,
         description="=3+3",
+    ),
+    "state_nets": case(
+        np.linspace(-2, 2, 21).reshape(3, 7), state_nets(np.random.default_rng(0), 3, 2, 1, 2, 3)
     ),
 }

@@ -16,6 +16,7 @@ _WHOLE = {
     "dynamic": {
         "input_lags": "Past inputs",
         "output_lags": "Past outputs",
+        "states": "Hidden states",
         "dead_time": "Dead time",
     },
 }

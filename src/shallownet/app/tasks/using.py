@@ -86,10 +86,10 @@ def export_file(stored: Path, suffix: str, options: dict[str, Any], folder: Path
     """Named model.*, since C and MATLAB take their functions' names from the file's."""
     folder.mkdir()
     sn.export(loaded(stored), path := folder / f"model{suffix}", **options)
-    if suffix != ".c":
+    if len(written := sorted(folder.iterdir())) == 1:
         return path
     with zipfile.ZipFile(folder / "model.zip", "w", zipfile.ZIP_DEFLATED) as both:
-        for each in path, path.with_suffix(".h"):
+        for each in written:
             both.write(each, each.name)
     return folder / "model.zip"
 

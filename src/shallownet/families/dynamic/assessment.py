@@ -53,7 +53,7 @@ class HeldOutRuns:
         for net, records in tested:
             ages = records.ages(net.memory, WHOLE if records.n_inputs else policy.FORECAST_STEPS)
             single = records.ages(net.memory, 1)
-            rows = np.flatnonzero(ages >= 0)
+            rows = np.flatnonzero(records.counted(ages))
             last = np.where(records.follows[:, None], np.roll(records.y, 1, axis=0), np.nan)
             one_step = np.where(single[:, None] == 0, net.simulated(records, single), np.nan)
             tables = [x[rows] for x in (records.y, net.simulated(records, ages), one_step, last)]

@@ -1,7 +1,7 @@
 """The rows that every kind of dynamic model is tested on, and what a fit hands on to be judged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import NamedTuple, TypeAlias
 
@@ -80,20 +80,18 @@ def tuning_sample(records: Records, memory: Memory) -> Records:
 def folds_of(records: Records, groups: Array, memory: Memory) -> tuple[str, Folds]:
     """The question that the test answers, and its (train, test) rows.
 
-    New records are held out if there are enough, and otherwise later rows. But a model of the
-    first half of a short record is far worse than the saved one, so there each stretch is held out
-    in turn. `groups` numbers each row's record.
+    New records are held out if there are enough, and otherwise later rows. But the first half of a
+    short record lacks much that the saved model has seen, so there the stretches are interleaved.
+    Not for a slow output: a net could bridge its drift from both sides, and seem to explain it.
+    `groups` numbers each row's record.
     """
     rows = records.complete(memory)
     by_record = len(np.unique(groups[rows])) >= policy.FEWEST_RECORDS
-    if records.n_inputs and not by_record and records.n_used <= policy.SHORT_RECORD:
-        rows = np.flatnonzero(~np.isnan(records.y).any(axis=1))
-        parts = np.array_split(np.arange(rows[0], rows[-1] + 1), policy.TUNING_FOLDS)
-        held = [np.isin(records.rows, part) for part in parts[::-1]]
-        folds = [(records.only(~test, memory), records.only(test, memory)) for test in held]
-        if usable := [fold for fold in folds if all(len(x.complete(memory)) > 1 for x in fold)]:
-            return OTHER_STRETCHES, usable
-        rows = records.complete(memory)
+    is_short = policy.SHORT_RECORD[0] <= records.n_used <= policy.SHORT_RECORD[1]
+    if records.n_inputs and is_short and not (by_record or records.is_slow):
+        interleaved = _interleaved(records)
+        if all(len(train.complete(memory)) >= policy.FEWEST_ROWS for train, _ in interleaved):
+            return OTHER_STRETCHES, interleaved
     place = rows[:, None].astype(float)
     carried = (groups[rows], None) if by_record else (None, place[:, 0])
     data = Dataset(place, place, np.ones(len(rows)), *carried)
@@ -108,6 +106,18 @@ def folds_of(records: Records, groups: Array, memory: Memory) -> tuple[str, Fold
             held = ~train & (records.rows <= rows[test[-1]])
         folds.append((records.only(train, memory), records.only(held, memory)))
     return plan.question(data), folds[: 1 if records.n_used > policy.TUNING_ROWS else kept]
+
+
+def _interleaved(records: Records) -> Folds:
+    """Each fold hides the outputs of every fourth stretch. Runs are scored only there."""
+    is_measured = ~np.isnan(records.y).all(axis=1)
+    stretch = (np.cumsum(is_measured) - 1) * policy.STRETCHES // is_measured.sum()
+    folds = []
+    for fold in range(policy.TUNING_FOLDS):
+        held, values = stretch % policy.TUNING_FOLDS == fold, records.values.copy()
+        values[held, records.n_inputs :] = np.nan
+        folds.append((replace(records, values=values), replace(records, scored=held)))
+    return folds
 
 
 def stretch_scores(tested: Sequence[Tested]) -> Array:

@@ -105,8 +105,10 @@ MOST_ATTEMPTS = 3
 FEWEST_RECORDS = 4
 #: Otherwise later rows are, from the latest folds only: the earliest has too little to learn from.
 LATER_FOLDS, LATER_FOLDS_KEPT = 3, 2
-#: A record of up to so many rows is held out stretch by stretch instead.
-SHORT_RECORD = 3_000
+#: A record with a length between these is cut into so many stretches, which are held out in turn.
+SHORT_RECORD, STRETCHES = (200, 3_000), 20
+#: An output is slow if it is still correlated by 1/2 after this share of the record.
+SLOW_SHARE = 1 / 14
 #: The saved model's error over its own record is stated if it is this many times the held-out one.
 DRIFT_RATIO = 1.25
 #: The shares of the measurements for which bands are tabulated.
@@ -143,12 +145,16 @@ WARM_UP_SHARE, WARM_UP_ROWS = 1 / 40, (10, 50)
 PROCESS_NOISE = 0.1
 #: A first state may be off by this share of the states' variance, beyond what training showed.
 START_DOUBT = 0.01
-MOST_STATE_NETS = 5
 #: Nets join a median while its training error stays within this ratio of the best net's.
 MEDIAN_RATIO = 2.0
 #: A state-space net may go so many times as far as a NARX net, since the others outvote it.
 STATE_LEEWAY = 3.0
 #: Errors below this, in standard deviations, are all as good as exact.
 EXACT = 1e-6
-#: By how much the logarithm of its RMSE must be lower for a later kind of model to be chosen.
-PRICE_OF_KIND = 0.05
+#: What a dead time must gain in the logarithm of a linear state-space model's RMSE.
+PRICE_OF_DEAD_TIME = 0.03
+#: A linear model with an error below this, in standard deviations, can tell an integrator.
+TELLING = 0.3
+#: What the logarithm of the RMSE must gain, beyond its standard error, for hidden states to be
+#: chosen. NARX is bounded by construction, and needs no filter to start.
+PRICE_OF_STATES = 0.15

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shallownet.arrays import Array
+from shallownet.families.dynamic import policy
 from shallownet.kernels.narx import run_ages
 
 #: The horizon of a run that goes on to the end of its record.
@@ -34,6 +35,7 @@ class Records:
         follows: (n,) whether a row comes one sampling interval after the row before it.
         used: (n,) the rows to simulate. The others may still give a run its first values.
         rows: (n,) each row's place in the data as it was given.
+        scored: (n,) the rows whose errors count in a test, if not all.
     """
 
     values: Array
@@ -41,6 +43,7 @@ class Records:
     follows: Array
     used: Array
     rows: Array
+    scored: Array | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -96,6 +99,18 @@ class Records:
             can_start &= ages >= shift
         run_ages(can_start, can_run, horizon, ages)
         return ages
+
+    def counted(self, ages: Array, youngest: int = 0) -> Array:
+        """(n,) whether a row is scored, and at least so far into its run."""
+        return np.asarray((ages >= youngest) & (True if self.scored is None else self.scored))
+
+    @cached_property
+    def is_slow(self) -> bool:
+        """Whether an output stays much the same over a good part of the record, as a drift does."""
+        y = self.y[self.used]
+        lag = max(1, int(policy.SLOW_SHARE * len(y)))
+        changes, spreads = rms(y[lag:] - y[:-lag]), rms(y - np.nanmean(y, axis=0))
+        return bool((changes < spreads).any())  # they are equal at a correlation of 1/2
 
     def longest_run(self, memory: Memory) -> int:
         return int(self.ages(memory, WHOLE).max(initial=-1)) + 1

@@ -20,7 +20,7 @@ def shifts(span: int, count: int) -> list[int]:
 
 def errors(net: Net, records: Records, ages: Array, youngest: int = 0) -> Array:
     """(m, k) errors in the rows of at least this age, with NaN where nothing was measured."""
-    rows = ages >= youngest
+    rows = records.counted(ages, youngest)
     run = net.simulated(records, ages)[rows]
     return np.asarray(np.fmax(np.fmin(run, _FAR), -_FAR) - records.y[rows])
 

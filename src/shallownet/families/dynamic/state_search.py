@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from shallownet.families.dynamic.state_net import StateNet
 from shallownet.families.dynamic.training import step_work
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import side_by_side
+from shallownet.functions.assessment import OTHER_STRETCHES
 
 
 @dataclass(frozen=True)
@@ -97,39 +99,55 @@ class StateSearch:
 
     def _search(self) -> None:
         given = self.settings
-        kinds = [False, True] if given.integrating is None else [given.integrating]
+        kinds = [False, True] if self.question != OTHER_STRETCHES else [False]  # see folds_of
         plain = [
             Structure(tuple((n,) for n in delays), (), integrating, 0, policy.STATE_SHARPNESS)
             for delays in self.dead_times
-            for integrating in kinds
+            for integrating in (kinds if given.integrating is None else [given.integrating])
         ]
         for structure in plain:
-            self._more_states(structure, 1)
+            self._more_states(replace(structure, n_states=given.n_states or 1))
         linear = self._ranked(linear=True)
-        exact = bool(linear) and linear[0].scores.max() < np.log(policy.EXACT)
-        if given.hidden == 0 or (given.hidden is None and exact):
+        error = np.exp(linear[0].scores.max()) if linear else np.inf
+        if given.hidden == 0 or (given.hidden is None and error < policy.EXACT):
             return
+        self._work = 0.0
         if linear:
             self.stress.allow_for(linear[0].tested[0].net)
         best = linear[0].structure if linear else plain[0]
-        first = replace(best, hidden=given.hidden or policy.FIRST_HIDDEN)
-        self._work = 0.0
-        self._more_states(first, 1 if first.integrating else 2)
-        for nets in self._ranked(linear=False)[:1]:
-            if given.n_states is None and nets.structure.n_states == 2:
-                self._try(replace(nets.structure, n_states=1))
-        for nets in self._ranked(linear=False)[:1] if given.hidden is None else ():
-            self._try(replace(nets.structure, hidden=2 * first.hidden))
-            if self._ranked(linear=False)[0] is nets:
-                self._try(replace(nets.structure, hidden=first.hidden // 2))
+        openings = [structure for structure in plain if structure.input_lags == best.input_lags]
+        if error < policy.TELLING:
+            openings = [best]
+        self._networks(openings)
 
-    def _more_states(self, structure: Structure, fewest: int) -> None:
+    def _networks(self, openings: list[Structure]) -> None:
+        """From the best opening, more states; and then one change at a time."""
+        given, hidden = self.settings, self.settings.hidden or policy.FIRST_HIDDEN
+        openings = [
+            replace(
+                start, hidden=hidden, n_states=given.n_states or (1 if start.integrating else 2)
+            )
+            for start in openings
+        ]
+        self._more_states(min(openings, key=self._try))
+        changes: list[dict[str, Any]] = [
+            {"input_lags": tuple((n,) for n in delays)} for delays in self.dead_times
+        ]
+        if given.hidden is None:
+            changes += [{"hidden": 2 * hidden}, {"hidden": hidden // 2}]
+        for change in changes:
+            for best in self._ranked(linear=False)[:1]:
+                self._try(replace(best.structure, **change))
+        for best in self._ranked(linear=False)[:1] if given.n_states is None else ():
+            if best.structure.n_states == 2:
+                self._try(replace(best.structure, n_states=1))
+
+    def _more_states(self, structure: Structure) -> None:
         """Add states until two sizes in a row bring nothing."""
-        given, losses = self.settings.n_states, []
-        for n_states in [given] if given else [n for n in policy.STATE_COUNTS if n >= fewest]:
-            losses.append(self._try(replace(structure, n_states=n_states)))
-            if np.argmin(losses) < len(losses) - 2:
-                return
+        losses = [self._try(structure)]
+        for n_states in policy.STATE_COUNTS if self.settings.n_states is None else ():
+            if n_states > structure.n_states and np.argmin(losses) >= len(losses) - 2:
+                losses.append(self._try(replace(structure, n_states=n_states)))
 
     def _ranked(self, linear: bool | None) -> list[TrainedStructure]:
         kind = [c for c in self.candidates.values() if linear in (None, not c.structure.hidden)]
@@ -137,27 +155,35 @@ class StateSearch:
 
     def _try(self, structure: Structure) -> float:
         """Its loss, which is infinite if it ran away or there was no time for it."""
+        if structure in self.candidates:
+            return self.candidates[structure].loss
         spent = self._work > self._budget or self._search_end.check()
         if spent and self._ranked(linear=not structure.hidden):
             return np.inf
-        seeds = range(policy.SEARCH_STARTS if structure.hidden else 2)
+        seeds = range(policy.SEARCH_STARTS if structure.hidden else 1)
         with progress.stage("", *[min(self._work / self._budget, 1.0)] * 2):
             jobs = [partial(self._raced, structure, train, seeds, 1) for train, _ in self.folds]
             self._members[structure] = by_fold = side_by_side(jobs, self.n_jobs)
         size = structure.n_weights(self.records.n_outputs)
-        steps = len(seeds) * policy.HEAT_STEPS + policy.STATE_STEPS
-        self._work += sum(steps * step_work(size, train) for train, _ in self.folds)
+        self._work += self._cost(structure, len(seeds))
         tested = self._held_out(by_fold)
         scores = stretch_scores(tested) if tested else np.array([np.inf])
         price = policy.PRICE_OF_DOUBLING * np.log2(size)
         price += policy.PRICE_OF_UNITS * bool(structure.hidden)
         price += policy.PRICE_OF_INTEGRATING * structure.integrating
+        price += policy.PRICE_OF_DEAD_TIME * any(own[0] for own in structure.input_lags)
         loss = float(np.logaddexp(scores, np.log(policy.EXACT)).mean() + price)
         horizon = self.settings.horizon or policy.STATE_HORIZON
         if horizon >= self.records.longest_run(structure.memory):
             horizon = WHOLE
         self.candidates[structure] = TrainedStructure(structure, horizon, scores, loss, tested)
         return loss
+
+    def _cost(self, structure: Structure, n_starts: int) -> float:
+        """The operations for one net in each fold."""
+        size = structure.n_weights(self.records.n_outputs)
+        steps = n_starts * policy.HEAT_STEPS + policy.STATE_STEPS
+        return sum(steps * step_work(size, train) for train, _ in self.folds)
 
     def _raced(
         self, structure: Structure, train: Records, seeds: Sequence[int], count: int
@@ -188,9 +214,12 @@ class StateSearch:
 
     def _tested(self, chosen: TrainedStructure) -> tuple[list[list[StateMember]], Sequence[Tested]]:
         """A committee for each fold, from new starts beside the search's own net."""
-        by_fold, count = self._members[chosen.structure], self.settings.n_nets or policy.FEWEST_NETS
+        by_fold = self._members[chosen.structure]
         if not chosen.structure.hidden or self.deadline.check():
             return by_fold, chosen.tested
+        affordable = self._budget // (2 * self._cost(chosen.structure, 2))
+        count = int(max(min(affordable, policy.MOST_NETS // len(self.folds)), policy.FEWEST_NETS))
+        count = self.settings.n_nets or count
 
         def committee(members: list[StateMember], train: Records) -> list[StateMember]:
             seeds = range(policy.SEARCH_STARTS, policy.SEARCH_STARTS + 2 * (count - 1))
@@ -207,7 +236,7 @@ class StateSearch:
         steps = int(np.clip(self._budget // (3 * work), policy.STEPS, 2 * policy.STATE_STEPS))
         jobs = [partial(self._trained, member, self.records, steps) for member in members]
         safe = list(filter(self._is_safe, side_by_side(jobs, self.n_jobs)))
-        most = self.settings.n_nets or (policy.MOST_STATE_NETS if members[0].hidden else 1)
+        most = self.settings.n_nets or (policy.MOST_NETS if members[0].hidden else 1)
         return _joined(safe, most) or members[:1]
 
     def _held_out(self, by_fold: list[list[StateMember]]) -> tuple[Tested, ...]:

@@ -14,7 +14,7 @@ from shallownet.formats.export.interface import HEADLINE, HOLDS_ROWS
 from shallownet.formats.export.m_file import m_source
 from shallownet.formats.export.python import python_source
 from shallownet.formats.export.single import footprint, single_precision_error
-from shallownet.formats.export.stateful import stateful_contents
+from shallownet.formats.export.stateful import stateful_contents, stateful_paths
 from shallownet.functions import Model, as_model
 
 __all__ = ["SUFFIXES", "equation", "export", "footprint", "single_precision_error"]
@@ -82,7 +82,7 @@ def write_export(
         raise InputError(f"gradient and name are options for .c files, not for {suffix}.")
     if single and suffix not in (".c", ".onnx"):
         raise InputError(f"single is one of the options for .c and .onnx files, not for {suffix}.")
-    paths = [path, path.with_suffix(".h")] if suffix == ".c" else [path]
+    paths = [path, path.with_suffix(".h")] if suffix == ".c" else stateful_paths(model, path)
     for each in paths:
         check_output(each, "export", _is_export, overwrite)
     if model.dynamics is not None:

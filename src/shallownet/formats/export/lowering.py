@@ -20,6 +20,7 @@ from shallownet.formats.export.program import (
     variable,
     where,
 )
+from shallownet.formats.export.state_nets import stepped
 
 
 def lowered(*functions: f.Function, x: Value | None = None) -> list[Value]:
@@ -76,6 +77,8 @@ class _Lowering:
                 return apply("relu", -across("largest", constant(radii, "radii") - distances))
             case f.Bracket():
                 return self._bracket(stage, x)
+            case f.StateNets():
+                return stepped(stage, x)
             case f.Trees():
                 return across("trees", x, stage.width(x.width), stage)
             case f.Expression():

@@ -1,141 +1,85 @@
-"""A dynamic model as code with a state that the caller owns: `init`, `step` and `observe`.
-
-In every language the state is the last few samples, the newest first, each [inputs, outputs].
-"""
+"""A dynamic model as code with a state that the caller owns: `init`, `step`, `observe`, `rest`."""
 
 import textwrap
-from dataclasses import dataclass
+from pathlib import Path
 
-import numpy as np
-
-from shallownet.arrays import Array
-from shallownet.errors import InputError, notice
+from shallownet.errors import InputError
 from shallownet.formats.export import c, m_file
-from shallownet.formats.export.accuracy import Rounding, allowed_errors, spreads_of
 from shallownet.formats.export.c_code import CFile, block, loop
-from shallownet.formats.export.definitions import in_terms_of
-from shallownet.formats.export.interface import HEADLINE
-from shallownet.formats.export.lowering import lowered
-from shallownet.formats.export.program import Value, evaluate, join, take, variable
+from shallownet.formats.export.program import Value, join, take, variable
 from shallownet.formats.export.python import PythonListing
-from shallownet.formats.export.single import LIBRARY
-from shallownet.functions import Input, Model
-from shallownet.functions.dynamics import Dynamics
-from shallownet.functions.simulation import dynamics_of, run
-from shallownet.tables.units import labelled
+from shallownet.formats.export.state_programs import StatePrograms
+from shallownet.functions import Model
 
-# Rounding is measured on so many runs of so many steps, with inputs that change at this pace.
-_RUNS, _STEPS, _HOLD = 8, 1_000, 25
 _MEANINGS = {
-    "init": "Start as if the inputs u and the outputs y had stood still until now.",
+    "init": "Start from one sample's inputs u and outputs y, with no earlier ones known.",
     "step": "Take the next sample's inputs, and give its outputs.",
     "observe": "Take the next sample's inputs and its measured outputs, in place of a step.",
+    "rest": "Start at rest under the inputs u, in place of init. This takes many steps.",
 }
 
 
-@dataclass(frozen=True)
-class _Layout:
-    model: Model
-    dynamics: Dynamics
-    d: int
-    k: int
-    depth: int
-
-    @property
-    def size(self) -> int:
-        return self.depth * (self.d + self.k)
-
-    def outputs(self, x: Value) -> Value:
-        """y(t), from x = [u(t), state]."""
-        signals, lags = np.array(self.dynamics.signals), np.array(self.dynamics.lags)
-        places = np.where(lags > 0, self.d + (lags - 1) * (self.d + self.k), 0) + signals
-        return lowered(self.model.function, x=take(x, places))[0]
-
-    def described(self, u: str, y: str, first: int) -> list[str]:
-        """Lines for a comment. Users' text is quoted by `repr`, so it holds no line break."""
-
-        def listed(place: str, signals: tuple[Input, ...]) -> list[str]:
-            return [
-                f"  {place.format(j + first)}  {labelled(s.name, s.unit)!r}"
-                + ("" if None in (s.low, s.high) else f", trained from {s.low:.6g} to {s.high:.6g}")
-                for j, s in enumerate(signals)
-            ]
-
-        dynamics = self.dynamics
-        pace = "at the rate of the training data"
-        if dynamics.interval is not None:
-            pace = f"every {dynamics.interval:.6g} in the units of {dynamics.time or 'time'!r}"
-            pace += " (seconds, for dates)"
-        text = (
-            f"The model has memory. Step it once for each sample, {pace}. To start from "
-            f"measurements, call init with the first sample, and observe with each sample from the "
-            f"first: the state holds the last {self.depth}. A NaN spoils the state until init."
-        )
-        return [
-            *(HEADLINE, "", "Inputs:", *(listed(u, dynamics.inputs) or ["  none"])),
-            *("Outputs:", *listed(y, dynamics.outputs), "", *textwrap.wrap(text, 90)),
-        ]
+def stateful_paths(model: Model, path: Path) -> list[Path]:
+    """An ONNX file holds one function, so the filter of hidden states gets a second file."""
+    has_filter = model.dynamics is not None and model.dynamics.n_states
+    if has_filter and path.suffix.lower() == ".onnx":
+        return [path, path.with_stem(f"{path.stem}_observe")]
+    return [path]
 
 
 def stateful_contents(model: Model, suffix: str, name: str, single: bool) -> list[str | bytes]:
-    """The file's content, and for C its header's too."""
-    dynamics = dynamics_of(model)
-    counts = len(dynamics.inputs), len(dynamics.outputs), max(dynamics.memory, 1)
-    layout = _Layout(model, dynamics, *counts)
-    remark = ["", *textwrap.wrap(_rounding_report(layout), 90)] if single else []
+    """The file's content, and that of any header or second file."""
+    programs = StatePrograms.of(model)
+    remark = ["", *textwrap.wrap(programs.rounding_report(), 90)] if single else []
     match suffix:
         case ".c":
-            return [*_c_sources(layout, name, remark)]
+            return [*_c_sources(programs, name, remark)]
         case ".py":
-            return [_python_source(layout)]
+            return [_python_source(programs)]
         case ".m":
-            return [_m_source(layout, name)]
+            return [_m_source(programs, name)]
         case ".onnx":
-            return [_onnx_bytes(layout, remark)]
+            return [*_onnx_files(programs, remark)]
     raise InputError(
         "A dynamic model exports to .c, .py, .m and .onnx. For a workbook of its results, use "
         "`shallownet simulate MODEL DATA --out run.xlsx`."
     )
 
 
-def _c_sources(layout: _Layout, name: str, rounding: list[str]) -> tuple[str, str]:
-    file, d, k = CFile(c.identifier(name), single=bool(rounding)), layout.d, layout.k
+def _c_sources(programs: StatePrograms, name: str, rounding: list[str]) -> tuple[str, str]:
+    file, d, k = CFile(c.identifier(name), single=bool(rounding)), programs.d, programs.k
     headers = {
         "init": "void $P_init($P_state *state, const $T *u, const $T *y)",
         "step": "void $P_step($P_state *state, const $T *u, $T *y)",
         "observe": "void $P_observe($P_state *state, const $T *u, const $T *y)",
     }
-    shift = (
-        f"for (int i = {layout.size - 1}; i >= {d + k}; --i) state->x[i + {d}] = state->x[i - {k}];"
-    )
-    bodies = {
-        "init": [f"{loop('i', d)} state->x[i] = u[i];"] * (d > 0)
-        + [f"{loop('i', layout.size)} state->x[i + {d}] = 0;"]
-        + [f"{loop('i', layout.depth)} $P_observe(state, u, y);"],
-        "step": [
-            f"$T next[{k}];",
-            *[f"{loop('i', d)} state->x[i] = u[i];"] * (d > 0),
-            "$P_next(state->x, next);",
-            "$P_observe(state, u, next);",
-            f"{loop('i', k)} y[i] = next[i];",
-        ],
-        "observe": [
-            shift,
-            f"{loop('i', d)} state->x[i + {d}] = u[i];" if d else "(void)u;",
-            f"{loop('i', k)} state->x[i + {2 * d}] = y[i];",
-        ],
-    }
-    one_step = file.body({"y": layout.outputs(variable(d + layout.size))})
-    functions = [
-        block("static void $P_next(const $T *x, $T *y)", *one_step),
-        *(block(headers[key], *body) for key, body in bodies.items()),
-    ]
+    functions = []
+    for key, program in programs.of_one_row.items():
+        computed = file.body({"y": program})
+        functions.append(block(f"static void $P_after_{key}(const $T *x, $T *y)", *computed))
+        body = [f"$T next[{programs.size}];"]
+        body.append(f"{loop('i', d)} state->x[i] = u[i];" if d else "(void)u;")
+        if key != "step":
+            body.append(f"{loop('i', k)} state->x[i + {d}] = y[i];")
+        body.append(f"$P_after_{key}(state->x, next);")
+        body.append(f"{loop('i', programs.size)} state->x[i + {d + k}] = next[i];")
+        if key == "step":
+            body.append(f"{loop('i', k)} y[i] = next[i + {d}];")
+        functions.append(block(headers[key], *body))
+    if programs.resting_steps:
+        headers["rest"] = "void $P_rest($P_state *state, const $T *u)"
+        body = [
+            f"$T y[{k}] = {{{', '.join(map(file.number, programs.typical_outputs))}}};",
+            "$P_init(state, u, y);",
+            f"for (long t = 0; t < {programs.resting_steps}; ++t) $P_step(state, u, y);",
+        ]
+        functions.append(block(headers["rest"], *body))
     struct = (
         "#ifndef SHALLOWNET_$P_STATE\n#define SHALLOWNET_$P_STATE\n"
-        "/* The present inputs, and then the last samples, the newest first. */\n"
-        f"typedef struct {{ $T x[{d + layout.size}]; }} $P_state;\n#endif"
+        "/* The present sample, the last ones from the newest on, and any hidden states. */\n"
+        f"typedef struct {{ $T x[{d + k + programs.size}]; }} $P_state;\n#endif"
     )
-    lines = [*layout.described("u[{}]", "y[{}]", 0), ""]
+    lines = [*programs.described("u[{}]", "y[{}]", 0), ""]
     lines += [
         file.resolved(s) for key, head in headers.items() for s in (head, f"  {_MEANINGS[key]}")
     ]
@@ -143,7 +87,8 @@ def _c_sources(layout: _Layout, name: str, rounding: list[str]) -> tuple[str, st
     lines += ["With no inputs, u may be NULL."] * (d == 0) + rounding
     public = list(headers.values())
     source = file.source([struct, c.prototypes(public), *map("\n".join, functions)])
-    header = c.header(file, lines, public, {"N_INPUTS": d, "N_OUTPUTS": k, "MEMORY": layout.depth})
+    counts = {"N_INPUTS": d, "N_OUTPUTS": k, "MEMORY": max(programs.dynamics.memory, 1)}
+    header = c.header(file, lines, public, counts)
     before, mark, after = header.rpartition("#ifdef __cplusplus\nextern")
     return f"{c.comment(lines)}\n\n{source}", f"{before}{file.resolved(struct)}\n\n{mark}{after}"
 
@@ -151,27 +96,35 @@ def _c_sources(layout: _Layout, name: str, rounding: list[str]) -> tuple[str, st
 _PYTHON = '''\
 def init(u, y):
     """{init} Returns the state."""
-    return np.tile(_sample(u, y), (MEMORY, 1))
+    return np.array(_init(_row(u, y, np.zeros(STATE_SIZE)))[0])
 
 
 def step(state, u=()):
     """{step} Changes the state."""
-    u = _sample(u, np.zeros(N_OUTPUTS))[:N_INPUTS]
-    y = _next(np.concatenate([u, state.ravel()])[None])[0]
-    observe(state, u, y)
-    return y
+    state[:] = _step(_row(u, np.zeros(N_OUTPUTS), state))[0]
+    return state[N_INPUTS : N_INPUTS + N_OUTPUTS].copy()
 
 
 def observe(state, u, y):
     """{observe}"""
-    state[:] = np.vstack([_sample(u, y), state[:-1]])
+    state[:] = _observe(_row(u, y, state))[0]
 
 
-def simulate(u, y_start):
-    """(len(u), outputs) values, the first of which are y_start. With no inputs, u is a count."""
+def rest(u=()):
+    """{rest}"""
+    if not RESTING_STEPS:
+        raise ValueError("The model has no steady state. Start it from measurements.")
+    state = init(u, TYPICAL_OUTPUTS)
+    for _ in range(RESTING_STEPS):
+        step(state, u)
+    return state
+
+
+def simulate(u, y_start=()):
+    """(len(u), outputs) values: y_start first, or else from rest. With no inputs, u is a count."""
     u = np.reshape(u, (len(u), N_INPUTS)) if N_INPUTS else np.empty((u, 0))
     y = list(np.reshape(y_start, (-1, N_OUTPUTS)))
-    state = init(u[0], y[0])
+    state = init(u[0], y[0]) if y else rest(u[0])
     for t, inputs in enumerate(u):
         if t < len(y):
             observe(state, inputs, y[t])
@@ -180,133 +133,137 @@ def simulate(u, y_start):
     return np.array(y, dtype=float)
 
 
-def _sample(u, y):
+def _row(u, y, state):
     u, y = np.ravel(u if N_INPUTS else ()), np.ravel(y)
     if (u.size, y.size) != (N_INPUTS, N_OUTPUTS):
         raise ValueError(f"A sample has {{N_INPUTS}} inputs and {{N_OUTPUTS}} outputs.")
-    return np.concatenate([u, y]).astype(float)'''
+    return np.concatenate([u, y, state]).astype(float)[None]'''
 
 
-def _python_source(layout: _Layout) -> str:
+def _python_source(programs: StatePrograms) -> str:
     listing = PythonListing()
-    one_step = listing.function("_next", {"y": layout.outputs(variable(layout.d + layout.size))})
+    functions = [listing.function(f"_{key}", {"y": y}) for key, y in programs.of_one_row.items()]
     # A file's first two lines can name an encoding, so no user's text may stand there.
-    comment = "\n".join(f"# {line}".rstrip() for line in layout.described("u[{}]", "y[{}]", 0))
-    counts = f"N_INPUTS, N_OUTPUTS, MEMORY = {layout.d}, {layout.k}, {layout.depth}"
-    parts = [f"{comment}\n\nimport numpy as np\n\n{counts}", _PYTHON.format(**_MEANINGS), one_step]
+    comment = "\n".join(f"# {line}".rstrip() for line in programs.described("u[{}]", "y[{}]", 0))
+    constants = {
+        "N_INPUTS": programs.d,
+        "N_OUTPUTS": programs.k,
+        "MEMORY": max(programs.dynamics.memory, 1),
+        "STATE_SIZE": programs.size,
+        "RESTING_STEPS": programs.resting_steps,
+        "TYPICAL_OUTPUTS": programs.typical_outputs,
+    }
+    counts = "\n".join(f"{name} = {value}" for name, value in constants.items())
+    parts = [
+        f"{comment}\n\nimport numpy as np\n\n{counts}",
+        _PYTHON.format(**_MEANINGS),
+        *functions,
+    ]
     return "\n\n\n".join([*parts, *listing.used_helpers(), listing.tables()]) + "\n"
 
 
 _MATLAB = """\
   switch action
     case 'init'
-      first = repmat(sample_(varargin{{1}}, varargin{{2}}), 1, {depth});
+      first = init_(row_(varargin{{1}}, varargin{{2}}, []));
     case 'observe'
-      first = [sample_(varargin{{2}}, varargin{{3}}), varargin{{1}}(1:{kept})];
+      first = observe_(row_(varargin{{2}}, varargin{{3}}, varargin{{1}}));
     case 'step'
-      state = varargin{{1}};
-      row = sample_(varargin{{2}}, zeros(1, {k}));
-      first = next_([row(1:{d}), state]);
-      state = [row(1:{d}), first, state(1:{kept})];
+      state = step_(row_(varargin{{2}}, zeros(1, {k}), varargin{{1}}));
+      first = state({d} + (1:{k}));
+    case 'rest'
+      steps = {resting};
+      if steps == 0
+        error('The model has no steady state. Start it from measurements.');
+      end
+      first = init_(row_(varargin{{1}}, {typical}, []));
+      for t = 1:steps
+        first = step_(row_(varargin{{1}}, zeros(1, {k}), first));
+      end
     otherwise
-      error('The action must be init, step or observe.');
+      error('The action must be init, step, observe or rest.');
   end
 end
 
-function row = sample_(u, y)
+function row = row_(u, y, state)
   if numel(u) ~= {d} || numel(y) ~= {k}
     error('A sample has {d} inputs and {k} outputs.');
   end
-  row = [double(u(:)); double(y(:))].';
-end
-
-function y = next_(x)
-  c = constants_();"""
+  row = [double(u(:)); double(y(:)); state(:)].';
+end"""
 
 
-def _m_source(layout: _Layout, name: str) -> str:
-    listing, d, k = m_file.MatlabListing(), layout.d, layout.k
-    statements = listing.statements({"y": layout.outputs(variable(d + layout.size))})
-    body = [_MATLAB.format(d=d, k=k, depth=layout.depth, kept=layout.size - d - k)]
-    body += [*(f"  {each};" for each in statements), "end"]
-    code = "\n\n".join(["\n".join(body), *listing.used_helpers()])
+def _m_source(programs: StatePrograms, name: str) -> str:
+    listing, d, k = m_file.MatlabListing(), programs.d, programs.k
+    resting, typical = programs.resting_steps, programs.typical_outputs
+    functions = [_MATLAB.format(d=d, k=k, resting=resting, typical=typical)]
+    for key, program in programs.of_one_row.items():
+        body = [f"  {statement};" for statement in listing.statements({"y": program})]
+        functions.append(
+            "\n".join([f"function y = {key}_(x)", "  c = constants_();", *body, "end"])
+        )
+    code = "\n\n".join([*functions, *listing.used_helpers()])
     m_file.require_callable(name, code)
     calls = {
         "init": f"state = {name}('init', u, y)",
         "step": f"[y, state] = {name}('step', state, u)",
         "observe": f"state = {name}('observe', state, u, y)",
+        "rest": f"state = {name}('rest', u)",
     }
     comment = [line for key, call in calls.items() for line in (call, f"  {_MEANINGS[key]}")]
-    comment += ["With no inputs, u is []."] * (d == 0) + [
-        "",
-        *layout.described("u({})", "y({})", 1),
-    ]
+    if not d:
+        comment.append("With no inputs, u is [].")
+    comment += ["", *programs.described("u({})", "y({})", 1)]
     lines = [f"function [first, state] = {name}(action, varargin)"]
     lines += [f"% {line}".rstrip() for line in comment]
     return "\n".join([*lines, code, "", listing.tables()]) + "\n"
 
 
-def _onnx_bytes(layout: _Layout, rounding: list[str]) -> bytes:
+def _onnx_files(programs: StatePrograms, rounding: list[str]) -> list[bytes]:
+    d, k, depth = programs.d, programs.k, programs.depth
+    state, u = variable(programs.size, "state"), [variable(d, "u")] if d else []
+    after = programs.step(u, state)
+    results = {"y": take(after, range(d, d + k)), "next_state": after}
+    usage = "The graph is step: pass next_state back as state. "
+    if programs.resting_steps:
+        usage += f"To start at rest, hold u for {programs.resting_steps:,} steps from any start. "
+    if not programs.n_hidden:
+        usage += (
+            f"The state is the last {depth} samples [u, y], the newest first. So init is [u, y] "
+            f"repeated {depth} times, and observe puts [u, y] in front and drops the last sample."
+        )
+        return [_onnx_bytes(programs, [*u, state], results, usage, rounding)]
+    usage += "The file whose name ends in _observe has init and observe."
+    step = _onnx_bytes(programs, [*u, state], results, usage, rounding)
+    y = variable(k, "y")
+    sample = join([*u, y], y)
+    results = {"first_state": programs.init(sample), "next_state": programs.observe(sample, state)}
+    usage = "first_state is init, which doesn't depend on the state passed. next_state is observe."
+    return [step, _onnx_bytes(programs, [*u, y, state], results, usage, rounding)]
+
+
+def _onnx_bytes(
+    programs: StatePrograms,
+    arguments: list[Value],
+    results: dict[str, Value],
+    usage: str,
+    rounding: list[str],
+) -> bytes:
     from shallownet.formats.export.onnx_graph import declared, document  # onnx is slow to import
     from shallownet.formats.export.onnx_nodes import Graph
 
-    graph, d, k = Graph(single=bool(rounding)), layout.d, layout.k
-    state, u = variable(layout.size, "state"), [variable(d, "u")] * (d > 0)
-    y = layout.outputs(join([*u, state], state))
-    kept = [take(state, range(layout.size - d - k))] if layout.depth > 1 else []
-    results = {"y": y, "next_state": join([*u, y, *kept], state)}
+    graph, dynamics = Graph(single=bool(rounding)), programs.dynamics
     tensors = zip(results.items(), graph.tensors(list(results.values())), strict=True)
     outputs = [
         declared(graph.op("Identity", tensor, name=name), graph.type, value.width)
         for (name, value), tensor in tensors
     ]
-    inputs = [declared(each.data, graph.type, each.width) for each in (*u, state)]
-    usage = (
-        "The graph is step: pass next_state back as state. The state is the last "
-        f"{layout.depth} samples [u, y], the newest first. So init is [u, y] repeated "
-        f"{layout.depth} times, and observe puts [u, y] in front and drops the last sample."
-    )
-    lines = [*layout.described("u[:, {}]", "y[:, {}]", 0), "", *textwrap.wrap(usage, 90), *rounding]
+    inputs = [declared(value.data, graph.type, value.width) for value in arguments]
+    lines = [*programs.described("u[:, {}]", "y[:, {}]", 0), "", *textwrap.wrap(usage, 90)]
     facts = {
-        "inputs": [each.name for each in layout.dynamics.inputs],
-        "outputs": layout.model.targets,
-        "memory": layout.depth,
-        "interval": layout.dynamics.interval,
+        "inputs": [signal.name for signal in dynamics.inputs],
+        "outputs": programs.model.targets,
+        "memory": max(dynamics.memory, 1),
+        "interval": dynamics.interval,
     }
-    return document(graph, inputs, outputs, lines, facts)
-
-
-def _rounding_report(layout: _Layout) -> str:
-    """Feedback piles rounding errors up, so they are measured over whole runs. Raises InputError
-    if they are too large."""
-    dynamics, function, d = layout.dynamics, layout.model.function, layout.d
-    signals = (*dynamics.inputs, *dynamics.outputs)
-    low, high = np.array(
-        [(-1, 1) if None in (s.low, s.high) else (s.low, s.high) for s in signals]
-    ).T
-    levels = np.random.default_rng(0).uniform(low, high, (_RUNS, _STEPS // _HOLD, len(low)))
-    history = np.repeat(levels, [_HOLD + layout.depth] + [_HOLD] * (_STEPS // _HOLD - 1), axis=1)
-    (y,) = in_terms_of(LIBRARY, lowered(function))
-
-    def in_floats(x: Array) -> Array:
-        return evaluate([y], x.astype(np.float32))[y]
-
-    exact, rounded = (
-        run(each, dynamics, history.copy(), layout.depth)[:, layout.depth :, d:]
-        for each in (function, in_floats)
-    )
-    names, claim = list(layout.model.targets), layout.model.assessment
-    with np.errstate(all="ignore"):
-        defined = np.isfinite(exact).all(axis=2)
-        errors = np.nan_to_num(np.abs(rounded - exact)[defined], nan=np.inf, posinf=np.inf)
-        spreads = spreads_of(exact[defined])
-    own_errors = np.array(claim.errors or claim.error) if claim else np.zeros(layout.k)
-    rounding = Rounding(errors, allowed_errors(own_errors, spreads), spreads)
-    if rounding.too_large:
-        raise InputError(
-            f"In a free run in single precision, {rounding.excess(names)} Export it without "
-            "--single."
-        )
-    report = rounding.report(names, f"{_RUNS} free runs of {_STEPS:,} steps")
-    notice(report)
-    return report
+    return document(graph, inputs, outputs, lines + rounding, facts)

@@ -106,11 +106,15 @@ class Records:
 
     @cached_property
     def is_slow(self) -> bool:
-        """Whether an output stays much the same over a good part of the record, as a drift does."""
-        y = self.y[self.used]
+        """Whether an output wanders, as a drift or an integrator does: it stays much the same over
+        a good part of the record, or it follows the inputs' running sums."""
+        u, y = np.nan_to_num(self.u[self.used]), self.y[self.used]
+        y = y - np.nanmean(y, axis=0)
         lag = max(1, int(policy.SLOW_SHARE * len(y)))
-        changes, spreads = rms(y[lag:] - y[:-lag]), rms(y - np.nanmean(y, axis=0))
-        return bool((changes < spreads).any())  # they are equal at a correlation of 1/2
+        lingers = rms(y[lag:] - y[:-lag]) < rms(y)  # they are equal at a correlation of 1/2
+        sums = np.column_stack([np.ones(len(y)), np.arange(len(y)), u.cumsum(axis=0)])
+        fitted = sums @ np.linalg.lstsq(sums, np.nan_to_num(y))[0]
+        return bool((lingers | (rms(y - fitted) < rms(y) / 2)).any())
 
     def longest_run(self, memory: Memory) -> int:
         return int(self.ages(memory, WHOLE).max(initial=-1)) + 1

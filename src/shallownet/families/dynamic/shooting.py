@@ -10,6 +10,7 @@ from shallownet.arrays import Array
 from shallownet.families.dynamic import policy
 from shallownet.families.dynamic.net import Coordinates
 from shallownet.families.dynamic.records import Records, rms
+from shallownet.families.dynamic.stability import is_bounded
 from shallownet.families.dynamic.state_net import StateNet
 from shallownet.families.dynamic.training import Member, SimulationProblem, descended
 from shallownet.fitting.monitor import Deadline, Monitor
@@ -87,6 +88,8 @@ class ShootingProblem(SimulationProblem):
 
     def trial(self, theta: Array) -> tuple[Array, float]:
         errors, (weights, first) = self._errors_at(theta), self.split(theta)
+        if not (self.frame.structure.hidden or is_bounded(self._net)):
+            return theta, np.inf  # a linear model starts stable, and no step may change that
         cost = np.einsum("nk,nk->k", errors, errors) @ self.weights**2 + self.decay @ weights**2
         return theta, 0.5 * float(cost + np.sum(first**2 @ self._first_decay))
 

@@ -105,8 +105,9 @@ class StateSearch:
             for delays in self.dead_times
             for integrating in (kinds if given.integrating is None else [given.integrating])
         ]
-        for structure in plain:
-            self._more_states(replace(structure, n_states=given.n_states or 1))
+        plain = [replace(structure, n_states=given.n_states or 1) for structure in plain]
+        for structure in sorted(plain, key=self._try):
+            self._more_states(structure)
         linear = self._ranked(linear=True)
         error = np.exp(linear[0].scores.max()) if linear else np.inf
         if given.hidden == 0 or (given.hidden is None and error < policy.EXACT):
@@ -273,4 +274,4 @@ def _dead_times(records: Records, settings: StateSettings) -> list[tuple[int, ..
     longest = int(min(np.median(records.known[0]) / 2, share, policy.LONGEST_DEAD_TIME))
     order = int(np.clip(np.median(records.known[1]) / 2, 1, policy.SCAN_ORDER))
     scanned = scanned_dead_time(records, order, longest)
-    return list(dict.fromkeys([(0,) * len(scanned), tuple(max(n - 1, 0) for n in scanned)]))
+    return list(dict.fromkeys([(0,) * len(scanned), tuple(max(n - 2, 0) for n in scanned)]))

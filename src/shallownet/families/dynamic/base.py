@@ -28,7 +28,7 @@ from shallownet.validation.verdict import pooled
 
 
 class DynamicEstimator(BaseEstimator):
-    """A subclass has NARX's settings but for the lags, and provides `_search`."""
+    """The methods of `NARX` and `StateSpace`."""
 
     def _search(self, signals: Signals, seed: int, deadline: Deadline) -> DynamicFit:
         raise NotImplementedError

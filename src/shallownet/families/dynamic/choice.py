@@ -11,6 +11,7 @@ from shallownet.families.dynamic.base import DynamicEstimator
 from shallownet.families.dynamic.held_out import scores_by_stretch
 from shallownet.families.dynamic.signals import Signals
 from shallownet.fitting.monitor import Deadline
+from shallownet.functions import Assessment
 
 
 def better_of(
@@ -44,7 +45,7 @@ def better_of(
     # The searches held out different rows, so only the two finalists' errors compare.
     for estimator, board in zip(ranked, boards, strict=True):
         board.insert(len(board.columns) - 1, "tested", np.nan)
-        board.loc[0, "tested"] = estimator.model_.assessment.error
+        board.loc[0, "tested"] = _claim(estimator).error
     return ranked[0], pd.concat(boards, ignore_index=True)
 
 
@@ -62,7 +63,12 @@ def _scores(estimator: DynamicEstimator, rows: Array, signals: Signals) -> Array
     errors = (runs.free_run - runs.measured)[np.isin(runs.rows, rows)] / signals.output_spread
     stated, held_out = (
         np.log(np.array(sizes) / signals.output_spread + policy.EXACT).mean()
-        for sizes in (estimator.model_.assessment.errors, runs.error(runs.free_run))
+        for sizes in (_claim(estimator).errors, runs.error(runs.free_run))
     )
     scores = np.logaddexp(scores_by_stretch(errors), np.log(policy.EXACT))
     return np.asarray(scores + stated - held_out)
+
+
+def _claim(estimator: DynamicEstimator) -> Assessment:
+    assert estimator.model_.assessment is not None
+    return estimator.model_.assessment

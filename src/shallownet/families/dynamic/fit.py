@@ -21,6 +21,7 @@ from shallownet.families.dynamic.records import Records
 from shallownet.families.dynamic.scoring import RunScore
 from shallownet.families.dynamic.search import StructureSearch
 from shallownet.families.dynamic.stability import StressTest
+from shallownet.families.dynamic.state_net import Net
 from shallownet.families.dynamic.trainer import Trainer
 from shallownet.families.dynamic.training import Member
 from shallownet.fitting.monitor import Deadline
@@ -63,7 +64,7 @@ def fit_narx(
                 members = trainer.polished(latest, records)
             else:
                 members = trainer.fresh(recipes, records)
-        nets = [mean_net(members)] if members else []
+        nets: list[Net] = [mean_net(members)] if members else []
         if stop := deadline.check():  # a net from before the cut may be the better one
             nets += [each.net for each in tested if stress.passes(each.net)]
         if not nets:

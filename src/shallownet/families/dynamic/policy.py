@@ -127,9 +127,9 @@ STATE_WORK_PER_ROW, STATE_BUDGET_ROWS = 6e7, 1_000
 #: Starts for each structure and fold. About half of them end in a poor minimum.
 SEARCH_STARTS = 4
 #: Steps that tell good starts from poor ones, and steps for the good ones after that.
-HEAT_STEPS, STATE_STEPS = 20, 60
+TRIAL_STEPS, STATE_STEPS = 20, 60
 #: The longest runs in those two stages. In longer ones, an integrator's drift hides all else.
-HEAT_HORIZON, STATE_HORIZON = 1_000, 4_000
+TRIAL_HORIZON, STATE_HORIZON = 1_000, 4_000
 #: Training ends when this share of the cost has not been gained in so many steps.
 STATE_TOL, STATE_PATIENCE = 2e-3, 5
 #: Prior variances of a unit's sum; of the other weights, in a state's usual changes; and of a

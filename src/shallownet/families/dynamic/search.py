@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from shallownet.families.dynamic import policy
 from shallownet.families.dynamic.committee import committee, mean_net
 from shallownet.families.dynamic.held_out import Tested, TrainedStructure, stretches
 from shallownet.families.dynamic.lags import LagCounts, LagSpace
-from shallownet.families.dynamic.net import Coordinates, Structure
+from shallownet.families.dynamic.net import Coordinates, DelayNet, Structure
 from shallownet.families.dynamic.records import WHOLE, Records
 from shallownet.families.dynamic.scoring import RunScore
 from shallownet.families.dynamic.training import Member, horizons, stage_steps, step_work, trained
@@ -64,7 +65,9 @@ class StructureSearch:
             missed = float(np.exp(linear[0].scores.mean()))
             self._sharpness = min(max(missed, policy.LEAST_SHARPNESS), policy.MOST_SHARPNESS)
             (net, rows), point = linear[0].tested[0], self._points[linear[0].structure]
-            may_integrate = net.linear_pole**rows.n_used > policy.INTEGRATING_MEMORY
+            may_integrate = (
+                cast(DelayNet, net).linear_pole ** rows.n_used > policy.INTEGRATING_MEMORY
+            )
             starts = [each._replace(integrating=point.integrating) for each in starts]
             starts.insert(1, point._replace(hidden=hidden))
         starts += self.space.starts((1,), (), hidden)[1:]  # one that fits any record

@@ -78,24 +78,18 @@ class StateSearch:
             self._search()
         linear = self._ranked(linear=True)
         ranked = self._ranked(linear=False if self.settings.hidden else None)
-        choices = ranked[: policy.MOST_ATTEMPTS] + ([] if self.settings.hidden else linear)
-        for chosen in choices:
-            with progress.stage("testing", policy.SEARCH_SHARE, 0.85):
-                by_fold, tested = self._tested(chosen)
-            with progress.stage("final nets", 0.85, 1.0):
-                final = self._final([member for members in by_fold for member in members])
-            if final:
-                baseline = linear[0].tested if linear else ()
-                stop = self.deadline.check()
-                tried = list(self.candidates.values())
-                cut = stop.message if stop else None
-                return DynamicFit(
-                    self._net(final), chosen, tested, baseline, self.question, tried, cut
-                )
-        raise FitError(
-            "Every state-space model with these settings runs away on some inputs within their "
-            "training range. Leave the sizes to be chosen, or use NARX."
-        )
+        if not ranked:
+            raise FitError(
+                "Every state-space model with these settings runs away on some inputs within their "
+                "training range. Leave the sizes to be chosen, or use NARX."
+            )
+        with progress.stage("testing", policy.SEARCH_SHARE, 0.85):
+            by_fold, tested = self._tested(ranked[0])
+        with progress.stage("final nets", 0.85, 1.0):
+            net = self._net(self._final([member for members in by_fold for member in members]))
+        baseline, tried = linear[0].tested if linear else (), list(self.candidates.values())
+        cut = stop.message if (stop := self.deadline.check()) else None
+        return DynamicFit(net, ranked[0], tested, baseline, self.question, tried, cut)
 
     def _search(self) -> None:
         given = self.settings
@@ -183,7 +177,7 @@ class StateSearch:
     def _cost(self, structure: Structure, n_starts: int) -> float:
         """The operations for one net in each fold."""
         size = structure.n_weights(self.records.n_outputs)
-        steps = n_starts * policy.HEAT_STEPS + policy.STATE_STEPS
+        steps = n_starts * policy.TRIAL_STEPS + policy.STATE_STEPS
         return sum(steps * step_work(size, train) for train, _ in self.folds)
 
     def _raced(
@@ -194,11 +188,11 @@ class StateSearch:
         key = structure.input_lags, structure.integrating, train
         if key not in self._systems:
             self._systems[key] = balanced(structure, train)
-        horizon = min(self.settings.horizon or WHOLE, policy.HEAT_HORIZON)
+        horizon = min(self.settings.horizon or WHOLE, policy.TRIAL_HORIZON)
         starts = []
         for i in seeds:
             member = started(None if i % 2 else self._systems[key], structure, train, self.seed + i)
-            starts.append(shot(member, train, horizon, policy.HEAT_STEPS, self.deadline))
+            starts.append(shot(member, train, horizon, policy.TRIAL_STEPS, self.deadline))
         finished: list[StateMember] = []
         for member in sorted(starts, key=lambda start: start.score)[: count + 2]:
             if len(finished) < count:

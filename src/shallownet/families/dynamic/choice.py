@@ -35,7 +35,7 @@ def better_of(
     if not notes:
         raise failures[0]
     ranked = list(notes)
-    if len(ranked) == 2 and _clearly_better(state_space, narx, signals):
+    if len(ranked) == 2 and _states_win(narx, state_space, signals):
         ranked.reverse()
     for text in notes[ranked[0]]:
         notice(text)
@@ -49,16 +49,27 @@ def better_of(
     return ranked[0], pd.concat(boards, ignore_index=True)
 
 
+def _states_win(narx: DynamicEstimator, state_space: DynamicEstimator, signals: Signals) -> bool:
+    """NARX has the benefit of the doubt, unless only the other has found an integrator.
+
+    Units that read a position can learn the route that was recorded in place of the physics. If
+    the route repeats, held-out rows don't show that.
+    """
+    if state_space.integrating_ and not narx.integrating_:
+        return not _clearly_better(narx, state_space, signals)
+    return _clearly_better(state_space, narx, signals)
+
+
 def _clearly_better(first: DynamicEstimator, second: DynamicEstimator, signals: Signals) -> bool:
     """By several stretches of the rows that both held out, so that no single one decides."""
     rows = np.intersect1d(first.held_out_.rows, second.held_out_.rows)
     gains = _scores(second, rows, signals) - _scores(first, rows, signals)
     doubt = gains.std() / np.sqrt(max(len(gains) - 1, 1))
-    return bool(gains.mean() > policy.PRICE_OF_STATES + doubt)
+    return bool(gains.mean() > policy.CLEAR_GAIN + doubt)
 
 
 def _scores(estimator: DynamicEstimator, rows: Array, signals: Signals) -> Array:
-    """The logarithms of the stretches' RMSEs, raised by as much as the stated error is."""
+    """The logarithms of the stretches' RMSEs, or of the stated error if that is of a drift."""
     runs = estimator.held_out_
     errors = (runs.free_run - runs.measured)[np.isin(runs.rows, rows)] / signals.output_spread
     stated, held_out = (
@@ -66,7 +77,7 @@ def _scores(estimator: DynamicEstimator, rows: Array, signals: Signals) -> Array
         for sizes in (_claim(estimator).errors, runs.error(runs.free_run))
     )
     scores = np.logaddexp(scores_by_stretch(errors), np.log(policy.EXACT))
-    return np.asarray(scores + stated - held_out)
+    return np.full_like(scores, stated) if stated > held_out else np.asarray(scores)
 
 
 def _claim(estimator: DynamicEstimator) -> Assessment:

@@ -155,6 +155,6 @@ EXACT = 1e-6
 PRICE_OF_DEAD_TIME = 0.03
 #: A linear model with an error below this, in standard deviations, can tell an integrator.
 TELLING = 0.3
-#: What the logarithm of the RMSE must gain, beyond its standard error, for hidden states to be
-#: chosen. NARX is bounded by construction, and needs no filter to start.
-PRICE_OF_STATES = 0.15
+#: What one kind of model must gain in the logarithm of the RMSE, beyond its standard error, to
+#: displace the other. NARX stays in a tie: it is bounded by construction, and needs no filter.
+CLEAR_GAIN = 0.15

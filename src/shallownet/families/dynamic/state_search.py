@@ -152,14 +152,15 @@ class StateSearch:
         """Its loss, which is infinite if it ran away or there was no time for it."""
         if structure in self.candidates:
             return self.candidates[structure].loss
+        size = structure.n_weights(self.records.n_outputs)
         spent = self._work > self._budget or self._search_end.check()
+        spent = spent or (structure.hidden and size > policy.MOST_SEARCHED_WEIGHTS)
         if spent and self._ranked(linear=not structure.hidden):
             return np.inf
         seeds = range(policy.SEARCH_STARTS if structure.hidden else 1)
         with progress.stage("", *[min(self._work / self._budget, 1.0)] * 2):
             jobs = [partial(self._raced, structure, train, seeds, 1) for train, _ in self.folds]
             self._members[structure] = by_fold = side_by_side(jobs, self.n_jobs)
-        size = structure.n_weights(self.records.n_outputs)
         self._work += self._cost(structure, len(seeds))
         tested = self._held_out(by_fold)
         scores = stretch_scores(tested) if tested else np.array([np.inf])

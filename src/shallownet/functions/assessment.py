@@ -10,7 +10,7 @@ LIKE_ROWS, NEW_GROUP, LATER_ROWS = "like rows", "a new group", "later rows"
 OTHER_STRETCHES = "other stretches"
 #: The same in the words of a sentence.
 QUESTION_TEXTS = {
-    LIKE_ROWS: "new rows like those of the table",
+    LIKE_ROWS: "new rows like the ones you gave",
     NEW_GROUP: "a new specimen or group",
     LATER_ROWS: "later rows",
     OTHER_STRETCHES: "other stretches of time",

@@ -1,5 +1,6 @@
 """Estimators that choose the model."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
@@ -27,6 +28,7 @@ from shallownet.fitting.estimator import (
 )
 from shallownet.fitting.monitor import Deadline
 from shallownet.fitting.parallel import one_blas_thread
+from shallownet.functions.compiled import compiled_from
 from shallownet.selection.candidates import RaceRules
 from shallownet.selection.curves import RACE_POINTS
 from shallownet.selection.survey import SPLITS, Hints
@@ -185,9 +187,11 @@ class AutoFit(TableEstimator):
             keep_outliers=self.keep_outliers or self.streamed,  # a stream holds them all the same
             fixed_inputs=hints.fixed_inputs or self.streamed or bool(only and only.whole_first),
         )
-        with one_blas_thread():
+        rules = self._rules(table, only)
+        # Where networks race, the kernels are loaded anyway.
+        with one_blas_thread(), compiled_from(0) if rules.is_free else nullcontext():
             comparing = deadline if stream is None else deadline.share(0.6)
-            fit = TableFit(table, hints, self._rules(table, only), comparing, self._cv(table))
+            fit = TableFit(table, hints, rules, comparing, self._cv(table))
             self._sample_fit = fit if self.streamed and stream is None else None
             return self._keep(fit.judged(deadline, stream))
 
@@ -204,7 +208,7 @@ class AutoFit(TableEstimator):
         if rules.transform == "auto" and not spans_decades(points.data.y):
             rules = replace(rules, transform="none")
         deadline = Deadline(self.max_time)
-        with one_blas_thread():
+        with one_blas_thread(), compiled_from(0):
             return self._keep(TableFit(sample, hints, rules, deadline, _RUN_FOLDS).judged(deadline))
 
     @transactional

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from html import escape
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from shallownet.arrays import Array
 
 SIZE = np.array([360, 320])
 _CORNER, _INSIDE = np.array([44, 8]), np.array([306, 276])  # of the area between the axes
+_ORIGIN = _CORNER + _INSIDE * [0, 1]  # its lower left corner
+_DOWNWARD = np.array([1, -1])  # pixels count from the top
 _FAR = 1e5  # pixels: a diverging run is drawn out to here
 _GRID = 48  # cells along each side of a field
 _TICKS = MaxNLocator(5, steps=[1, 2, 5, 10])
@@ -64,8 +67,10 @@ class Window:
         return cls((low + high - margin * size) / 2, (low + high + margin * size) / 2)
 
     def pixels(self, points: Any) -> Array:
-        shares = (np.asarray(points) - self.low) / (self.high - self.low) * [1, -1] + [0, 1]
-        return np.asarray(np.nan_to_num(_CORNER + shares * _INSIDE, nan=_FAR).clip(-_FAR, _FAR))
+        """Where points are drawn. What has overflowed is far away: `fmin` turns NaN to `_FAR`."""
+        scale = _INSIDE / (self.high - self.low) * _DOWNWARD
+        places = _ORIGIN + (points - self.low) * scale
+        return np.asarray(np.fmax(np.fmin(places, _FAR), -_FAR))
 
     def shares(self, points: Array) -> Array:
         """Across and down the whole picture, from 0 to 1."""
@@ -81,9 +86,9 @@ class Window:
         pairs = zip((self.low + shares * size).tolist(), size, strict=True)
         return [round(value, 2 - math.floor(math.log10(span))) for value, span in pairs]
 
-    def grid(self) -> Array:
+    def grid(self, cells: int = _GRID) -> Array:
         """(cells², 2) points, row by row."""
-        return np.stack(np.meshgrid(*np.linspace(self.low, self.high, _GRID).T), -1).reshape(-1, 2)
+        return np.stack(np.meshgrid(*np.linspace(self.low, self.high, cells).T), -1).reshape(-1, 2)
 
     def xs(self) -> Array:
         """(n, 1) inputs along which to draw a curve."""
@@ -124,8 +129,9 @@ class Canvas:
         self.parts += [tag("path", "line ink bold", d=shape, transform=turn), text(x, y, label)]
 
     def _field(self, values: Array) -> Any:
-        x, y = np.linspace(self.window.low, self.window.high, _GRID).T
-        field = np.nan_to_num(values).clip(-1e100, 1e100).reshape(_GRID, _GRID)
+        cells = math.isqrt(len(values))
+        x, y = np.linspace(self.window.low, self.window.high, cells).T
+        field = np.nan_to_num(values).clip(-1e100, 1e100).reshape(cells, cells)
         return contour_generator(x, y, field, line_type="Separate", fill_type="OuterOffset")
 
     def contours(self, values: Array, levels: Any, style: str) -> None:
@@ -138,8 +144,21 @@ class Canvas:
         field = self._field(values)
         for level in levels:
             areas = zip(*field.filled(level, np.inf), strict=True)
-            rings = (ring for area, ends in areas for ring in np.split(area, ends[1:-1]))
+            rings = (area[start:end] for area, ends in areas for start, end in pairwise(ends))
             self.parts.append(tag("path", f"shade {style}", d="".join(map(self._path, rings))))
+
+    def label(self, point: Array, words: str) -> None:
+        x, y = self.window.pixels(point)
+        self.parts.append(text(x, y - 14, words, "halo small"))
+
+    def tile(self, left: float, top: float, side: float) -> str:
+        """The area between the axes alone, as a square within another picture."""
+        area = {"x": left, "y": top, "width": side, "height": side}
+        view = " ".join(map(str, [*_CORNER, *_INSIDE]))
+        inside = tag(
+            "svg", "tile", "".join(self.parts), viewBox=view, preserveAspectRatio="none", **area
+        )
+        return inside + tag("rect", "line faint", **area)
 
     def html(self, *caption: str) -> str:
         (left, top), (width, height), (x_label, y_label) = _CORNER, _INSIDE, self.labels

@@ -45,7 +45,8 @@ def test_the_headline_is_the_error_of_the_held_out_rows(study):
     held_out = study.held_out
     errors = held_out.temperature - held_out.temperature_predicted
     assert study.error == pytest.approx(np.sqrt((errors**2).mean()))
-    assert held_out.index.min() > 750
+    assert held_out.index.is_unique
+    assert len(held_out) > 1_400  # every stretch in turn
     assert json.loads(json.dumps(study.to_dict()))["sampling_interval"] == 10
 
 

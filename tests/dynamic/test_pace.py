@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 import shallownet as sn
 from shallownet.functions import Input
-from shallownet.functions.pace import Pace
+from shallownet.functions.pace import InputPace
 from shallownet.workflow.simulation import simulate
 
 N = 1_200
@@ -23,7 +23,7 @@ SIGNALS = {
 
 def share_flagged(trained, new):
     inputs = [Input("u", trained.min(), trained.max())]
-    pace = Pace.of(inputs, trained[:, None], np.arange(len(trained)) > 0)
+    pace = InputPace.of(inputs, trained[:, None], np.arange(len(trained)) > 0)
     return pace.flags(inputs, new[:, None]).mean()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from shallownet.arrays import Array
 from shallownet.errors import InputError
 from shallownet.functions.inputs import Input
-from shallownet.functions.pace import Pace
+from shallownet.functions.pace import InputPace
 from shallownet.functions.stages import freeze
 
 #: A model's state holds every sample back to its largest lag.
@@ -85,7 +85,7 @@ class Dynamics:
     group: str = ""
     bands: Bands | None = None
     warm_up: int = 0
-    pace: Pace | None = None
+    pace: InputPace | None = None
 
     def __post_init__(self) -> None:
         for name in ("inputs", "outputs"):

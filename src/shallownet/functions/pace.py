@@ -19,7 +19,7 @@ _PASSING = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Pace:
+class InputPace:
     """The extremes of each input's movement.
 
     Attributes:
@@ -35,7 +35,7 @@ class Pace:
         freeze(self, "travel", (None, freeze(self, "stays", (_N_BANDS, None)).shape[1]))
 
     @classmethod
-    def of(cls, inputs: Sequence[Input], u: Array, follows: Array) -> "Pace":
+    def of(cls, inputs: Sequence[Input], u: Array, follows: Array) -> "InputPace":
         """`follows` says which rows of the (n, d) record come one interval after the last."""
         windows = [window for window in _WINDOWS if 3 * window <= len(u)]
         travel = [_travel(u, follows, window).max(axis=0) for window in windows]

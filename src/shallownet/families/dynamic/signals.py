@@ -13,7 +13,7 @@ from shallownet.families.dynamic.state_net import Net, StateNet
 from shallownet.fitting.checks import column_names
 from shallownet.functions import Function, Input, Scale
 from shallownet.functions.dynamics import Dynamics
-from shallownet.functions.pace import Pace
+from shallownet.functions.pace import InputPace
 from shallownet.functions.sampling import Timeline, as_times, index_times, timeline
 from shallownet.functions.simulation import as_signals
 
@@ -111,7 +111,7 @@ class Signals:
             lags = tuple(map(net.lags_of, range(d + k)))
             dynamics = Dynamics.of_lags(self.inputs, self.outputs, lags)
         u = self.records.u * self.spread[:d] + self.center[:d]
-        pace = Pace.of(self.inputs, u, self.records.follows) if d else None
+        pace = InputPace.of(self.inputs, u, self.records.follows) if d else None
         return function, replace(dynamics, interval=self.timeline.interval, pace=pace)
 
 

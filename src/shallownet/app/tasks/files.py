@@ -12,6 +12,7 @@ from shallownet.app.records import Upload
 from shallownet.app.tasks.stored import model_in, record_in, training_inputs
 from shallownet.app.tasks.using import predict
 from shallownet.errors import notice
+from shallownet.formats.export.stateful import stateful_paths
 from shallownet.workflow.outputs import write_table
 from shallownet.workflow.wording import HOLDS_ROWS
 
@@ -48,10 +49,12 @@ def held_out_file(folder: Path, path: Path) -> Path:
 def export_file(folder: Path, suffix: str, options: dict[str, Any], place: Path) -> Path:
     """Named model.*, since C and MATLAB take their functions' names from the file's."""
     path = place.with_name(f"model{suffix}")
-    sn.export(model_in(folder), path, check_on=training_inputs(folder), **options)
-    if suffix != ".c":
+    model = model_in(folder)
+    sn.export(model, path, check_on=training_inputs(folder), **options)
+    parts = [path, path.with_suffix(".h")] if suffix == ".c" else stateful_paths(model, path)
+    if len(parts) == 1:
         return path
     with zipfile.ZipFile(path.with_suffix(".zip"), "w", zipfile.ZIP_DEFLATED) as both:
-        for part in path, path.with_suffix(".h"):
+        for part in parts:
             both.write(part, part.name)
     return path.with_suffix(".zip")

@@ -22,6 +22,7 @@ from shallownet.functions.stages import (
     Softmax,
     Stage,
 )
+from shallownet.functions.states import StateNets
 from shallownet.functions.trees import Trees
 from shallownet.functions.uncertainty import Uncertainty
 
@@ -48,6 +49,7 @@ __all__ = [
     "Softmax",
     "Spread",
     "Stage",
+    "StateNets",
     "Trees",
     "Uncertainty",
     "as_model",

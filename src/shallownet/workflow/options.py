@@ -74,7 +74,7 @@ _FORMULA_ONLY = ("start", "bounds", "fixed", "by", "profile", "level")
 _NOT_WITH_FORMULA = {*FOR_AUTOFIT, *FAMILY_OPTIONS, "model", "task", "inputs", "dynamic"} - {"loss"}
 _NOT_WITH_CURVE = {*FOR_AUTOFIT, *FAMILY_OPTIONS, "formula", "dynamic"} - {"smooth", "transform"}
 _CURVE_MODELS = ("auto", "mlp", "rbf", "linear", "poly")
-_DYNAMIC_ONLY = ("input_lags", "output_lags", "dead_time", "horizon")
+_DYNAMIC_ONLY = ("input_lags", "output_lags", "states", "dead_time", "horizon")
 _SIZES = ("hidden", "nets", "centers", "degree", "size", "max_size")
 _POSITIVE = (*_SIZES, "max_time", "max_bytes", "exclude_rows")
 _OPEN_ENDS = (math.inf, -math.inf)
@@ -192,6 +192,7 @@ class Options:
     dynamic: bool = option(False, DYNAMIC, "learn a system with memory from a record in time")
     input_lags: Lags = option(None, DYNAMIC, "how many past inputs, or which", "N|I,J")
     output_lags: Lags = option(None, DYNAMIC, "how many past outputs, or which", "N|I,J")
+    states: int | None = option(None, DYNAMIC, "hidden states in place of lags; 0: only lags", "N")
     dead_time: int | None = option(None, DYNAMIC, "samples before an input has any effect", "N")
     horizon: int | None = option(None, DYNAMIC, "steps simulated at a time in training", "N")
 

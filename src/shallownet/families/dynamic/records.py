@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shallownet.arrays import Array
+from shallownet.families.dynamic import policy
 from shallownet.kernels.narx import run_ages
 
 #: The horizon of a run that goes on to the end of its record.
@@ -34,6 +35,7 @@ class Records:
         follows: (n,) whether a row comes one sampling interval after the row before it.
         used: (n,) the rows to simulate. The others may still give a run its first values.
         rows: (n,) each row's place in the data as it was given.
+        scored: (n,) the rows whose errors count in a test, if not all.
     """
 
     values: Array
@@ -41,6 +43,7 @@ class Records:
     follows: Array
     used: Array
     rows: Array
+    scored: Array | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -97,6 +100,22 @@ class Records:
         run_ages(can_start, can_run, horizon, ages)
         return ages
 
+    def counted(self, ages: Array, youngest: int = 0) -> Array:
+        """(n,) whether a row is scored, and at least so far into its run."""
+        return np.asarray((ages >= youngest) & (True if self.scored is None else self.scored))
+
+    @cached_property
+    def is_slow(self) -> bool:
+        """Whether an output wanders, as a drift or an integrator does: it stays much the same over
+        a good part of the record, or it follows the inputs' running sums."""
+        u, y = np.nan_to_num(self.u[self.used]), self.y[self.used]
+        y = y - np.nanmean(y, axis=0)
+        lag = max(1, int(policy.SLOW_SHARE * len(y)))
+        lingers = rms(y[lag:] - y[:-lag]) < rms(y)  # they are equal at a correlation of 1/2
+        sums = np.column_stack([np.ones(len(y)), np.arange(len(y)), u.cumsum(axis=0)])
+        fitted = sums @ np.linalg.lstsq(sums, np.nan_to_num(y))[0]
+        return bool((lingers | (rms(y - fitted) < rms(y) / 2)).any())
+
     def longest_run(self, memory: Memory) -> int:
         return int(self.ages(memory, WHOLE).max(initial=-1)) + 1
 
@@ -114,3 +133,9 @@ class Records:
     @cached_property
     def _can_run(self) -> Array:
         return np.asarray(self.used & ~np.isnan(self.u).any(axis=1))
+
+
+def rms(errors: Array) -> Array:
+    """(k,) root mean squares of the errors that exist."""
+    count = np.maximum(np.sum(~np.isnan(errors), axis=0), 1)
+    return np.asarray(np.sqrt(np.nansum(errors**2, axis=0) / count))

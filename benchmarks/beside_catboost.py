@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
-from catboost import CatBoostClassifier, CatBoostRegressor
 from threadpoolctl import threadpool_limits
 
 import shallownet as sn
@@ -80,6 +79,8 @@ def ours(X: pd.DataFrame, y: np.ndarray, splits, classify: bool, seed: int) -> d
 
 
 def catboost(X: pd.DataFrame, y: np.ndarray, splits, classify: bool) -> dict[str, float]:
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
     text = list(X.select_dtypes(exclude="number"))
     X, squares, seconds = X.fillna(dict.fromkeys(text, "")), [], []
     kind = CatBoostClassifier if classify else CatBoostRegressor

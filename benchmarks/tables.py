@@ -53,9 +53,9 @@ def one_split(seed, X, y, X_test, y_test) -> list[float]:
 def run() -> Iterator[Table]:
     errors = Table(
         "Real tables",
-        "Mean test RMSE over the first standard 90/10 splits (seeded ones for airfoil), with default "
-        "settings. scikit-learn's MLP has scaled inputs and target, 1,000 epochs and 80% of the "
-        "training rows. Boosted trees is `HistGradientBoostingRegressor(max_iter=500, "
+        "Mean test RMSE over the first standard 90/10 splits (seeded ones for airfoil), with "
+        "default settings. scikit-learn's MLP has scaled inputs and target, 1,000 epochs and 80% "
+        "of the training rows. Boosted trees is `HistGradientBoostingRegressor(max_iter=500, "
         "min_samples_leaf=5, early_stopping=False)`.",
         ["Table", "Splits", "shallownet", "scikit-learn MLP", "Boosted trees", "Extra trees"],
     )

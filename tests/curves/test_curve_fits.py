@@ -131,8 +131,13 @@ def test_curve_asks_for_what_it_needs(filters):
         sn.fit(filters[0], target="y*", curve=True, model="trees")
 
 
-def test_a_count_of_the_runs_is_no_input_and_runs_may_be_in_order_of_time(filters):
-    study = sn.fit(filters[0].assign(k=np.arange(40)), target="y*", time_ordered=True, **QUICK)
-    assert [column.name for column in study.model.inputs] == ["R", "L", "C"]
+def test_a_count_of_the_runs_is_seldom_an_input():
+    tables = [resonance(40, seed).iloc[:, :23].assign(k=np.arange(40)) for seed in range(6)]
+    inputs = [sn.fit(table, target="y*", **QUICK).model.inputs for table in tables]
+    assert sum(len(own) == 3 for own in inputs) >= 5  # in doubt it stays, with a note
+
+
+def test_runs_may_be_in_order_of_time(filters):
+    study = sn.fit(filters[0], target="y*", time_ordered=True, **QUICK)
     assert study.model.assessment.question == "later rows"
     assert study.held_out.index.min() >= 15

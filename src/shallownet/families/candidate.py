@@ -36,6 +36,7 @@ class TableSize:
         n_inputs: inputs, with a category's levels counted singly.
         n_outputs: targets, or classes.
         alone: whether this family is the only one that was asked for.
+        named: whether the user named the families.
         most_numbers: a limit on the numbers that the model may hold.
     """
 
@@ -44,6 +45,7 @@ class TableSize:
     n_outputs: int
     classify: bool
     alone: bool = False
+    named: bool = False
     most_numbers: int | None = None
 
 

@@ -101,7 +101,7 @@ def candidates_for(rules: RaceRules, size: TableSize) -> list[Candidate]:
         if (rules.families or family.automatic) and not rules.objection(family, size.classify)
     ]
     most = rules.max_bytes and rules.max_bytes // 4
-    size = replace(size, alone=len(families) == 1, most_numbers=most)
+    size = replace(size, alone=len(families) == 1, named=bool(rules.families), most_numbers=most)
     found = [c for f in families for c in f.candidates(size, rules.settings.get(f.name, {}))]
     if rules.streamed or rules.max_bytes:
         kept = [c for c in found if not (c.blends and not c.costly)]

@@ -116,7 +116,8 @@ def against_separate_targets(held: HeldOutCurves, deadline: Deadline) -> tuple[f
     ours, theirs = pooled(errors[tested[:-1]]), pooled(alone[:-1])
     exact = _EXACT * pooled(curves.wide.data.y.std(axis=0))
     as_good = errors[tested[:-1]] <= _SPOILED * np.array(alone[:-1]) + exact
-    spoiled = errors.max() > _SPOILED * alone[-1] + exact or as_good.mean() < 0.5
+    # Its worst position is no loss if that is still better than the separate models' usual one.
+    spoiled = errors.max() > max(_SPOILED * alone[-1], theirs) + exact or as_good.mean() < 0.5
     return None if spoiled or ours > _TIE * theirs + exact else (ours, theirs)
 
 

@@ -155,8 +155,11 @@ def _trained_further(race: Race, entry: Entry, table: CodedTable, deadline: Dead
     ]
     with progress.stage(f"{entry.name} on all rows", 0, 1):
         fits = side_by_side(jobs, race.rules.n_jobs)
-    text = f"The mean of {count} models, each like this one: {fits[0].model.description.splitlines()[0]}"
-    model = _mean([fit.model for fit in fits], [1 / count] * count, text)
+    first = fits[0].model.description.splitlines()[0]
+    text = f"A weighted mean of {count} models, each like this one: {first}"
+    # By their precision, so that one whose training got stuck counts for nothing.
+    errors = np.array([np.mean((fit.outputs(table) - table.data.y) ** 2) for fit in fits]) + 1e-300
+    model = _mean([fit.model for fit in fits], list(1 / errors / np.sum(1 / errors)), text)
     return Fitted([fit.estimator for fit in fits], model)
 
 

@@ -270,12 +270,6 @@ def _choose_inputs(
         way_out = "Name one with --text, or add numbers, such as the elapsed time."
         raise InputError(" ".join(["The table has no input columns.", *reasons, way_out]))
     notes.extend(reasons)
-    if len(inputs) > 1:
-        notes.extend(
-            f"{name!r} counts up by one. If it only numbers the rows, --ignore it."
-            for name in inputs
-            if roles.counts_rows(columns[name])
-        )
     return inputs, decisions
 
 

@@ -171,19 +171,23 @@ def without_idle_counters(job: Job) -> Job:
     """A line, a polynomial or a table of effects may need a count as a term, and so keeps it."""
     options, inputs = job.options, list(job.data.X)
     has_terms = {"linear", "poly", "effects"} & set(options.families or ())
-    if options.inputs or has_terms or len(job.data.X) < _FEWEST_FOR_A_COUNTER:
+    if options.inputs:
         return job
-    named = _directions(job)
+    named, is_testable = _directions(job), len(job.data.X) >= _FEWEST_FOR_A_COUNTER
     for name in inputs:
         X = job.data.X
         if name in named or X.shape[1] < 2 or not counts_rows(X[name]):
             continue
-        deadline = Deadline(options.max_time).share(_COUNTER_SHARE)
-        if is_idle(coded_table(job, job.weights), X.columns.get_loc(name), deadline):
-            action = f"Left out {name!r}, which counts the rows."
-            evidence = "Held-out rows are predicted about as well without it."
-            decide(Decision("counter", action, evidence, {"inputs": inputs}, column=name))
-            job = replace(job, data=replace(job.data, X=X.drop(columns=name)))
+        deadline, column = Deadline(options.max_time).share(_COUNTER_SHARE), X.columns.get_loc(name)
+        if has_terms or not (
+            is_testable and is_idle(coded_table(job, job.weights), column, deadline)
+        ):
+            notice(f"{name!r} counts up by one. If it only numbers the rows, --ignore it.")
+            continue
+        action = f"Left out {name!r}, which counts the rows."
+        evidence = "Held-out rows are predicted about as well without it."
+        decide(Decision("counter", action, evidence, {"inputs": inputs}, column=name))
+        job = replace(job, data=replace(job.data, X=X.drop(columns=name)))
     return job
 
 

@@ -29,7 +29,8 @@ _FEWEST_POINTS = 1600
 _MOST_POINTS = 5000
 #: Deep and narrow nets follow a feature that moves along the axis best.
 _DEPTH = 4
-_STEPS = 380
+_STARTS, _TRIAL_STEPS, _ONE_KEPT_IN = 2, 40, 8
+_STEPS = 330
 _FURTHER_STEPS = 120
 _TOLERANCE = 0.01  # of the loss, within the patience: less is a net that has reached the noise
 _PATIENCE = 30
@@ -51,10 +52,24 @@ class WithPosition(Candidate):
         return self._on_runs(estimator, self.curves.runs_in(table), turn)
 
     def _fit(self, estimator: Any, table: CodedTable, rows: Array | slice) -> Fitted:
-        runs = self.curves.runs_in(table, rows)
+        runs, deadline = self.curves.runs_in(table, rows), Deadline(estimator.max_time)
         # Each fold starts from other weights, so that their nets make a committee.
-        estimator.set_params(random_state=(estimator.random_state + int(runs @ runs)) % 2**32)
-        return self._on_runs(estimator, runs, 0.0)
+        seed = estimator.random_state + int(runs @ runs)
+        starts = [
+            clone(estimator).set_params(random_state=(seed + i) % 2**32) for i in range(_STARTS)
+        ]
+        best = min(starts, key=lambda start: self._tried(start, runs, deadline))
+        best.set_params(warm_start=True, max_iter=estimator.max_iter, max_time=deadline.left)
+        return self._on_runs(best, runs, 0.0)
+
+    def _tried(self, start: Any, runs: Array, deadline: Deadline) -> float:
+        """Takes the first steps, and returns the error on runs that were kept from them. Now and
+        then a start learns its runs by heart, which its training error doesn't show."""
+        kept = runs[::_ONE_KEPT_IN]
+        start.set_params(max_iter=_TRIAL_STEPS, max_time=deadline.share(0.2).left)
+        fitted = self._on_runs(start, np.setdiff1d(runs, kept) if len(runs) > 1 else runs, 0.0)
+        points = self.curves.points.data[self.curves.some_points(kept, _FEWEST_POINTS)]
+        return float(np.mean(np.abs(fitted.model.function(points.X) - points.y)))
 
     def _on_runs(self, estimator: Any, runs: Array, shift: float) -> Fitted:
         count = int(np.clip(_POINTS_A_RUN * len(runs), _FEWEST_POINTS, _MOST_POINTS))

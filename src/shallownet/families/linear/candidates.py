@@ -37,7 +37,7 @@ def _linear(size: TableSize, settings: dict[str, Any]) -> list[Candidate]:
     if size.alone:
         return [line]
     if size.classify:  # logistic regression draws the same kind of border
-        return []
+        return [line] if size.named else []
     ridge = _estimator(size, 1, "loo")
     return [
         line,

@@ -131,10 +131,12 @@ def test_curve_asks_for_what_it_needs(filters):
         sn.fit(filters[0], target="y*", curve=True, model="trees")
 
 
-def test_a_count_of_the_runs_is_seldom_an_input():
+def test_a_count_of_the_runs_is_left_out_or_in_doubt_named():
     tables = [resonance(40, seed).iloc[:, :23].assign(k=np.arange(40)) for seed in range(6)]
-    inputs = [sn.fit(table, target="y*", **QUICK).model.inputs for table in tables]
-    assert sum(len(own) == 3 for own in inputs) >= 5  # in doubt it stays, with a note
+    studies = [sn.fit(table, target="y*", **QUICK) for table in tables]
+    kept = [len(study.model.inputs) == 4 for study in studies]
+    assert sum(kept) < len(kept) / 2
+    assert kept == ["'k' counts up by one" in " ".join(study.notes) for study in studies]
 
 
 def test_runs_may_be_in_order_of_time(filters):

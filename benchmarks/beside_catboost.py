@@ -95,7 +95,8 @@ def catboost(X: pd.DataFrame, y: np.ndarray, splits, classify: bool) -> dict[str
 
 def compared(title: str, method: str, cases: Iterable[tuple]) -> Iterator[Table]:
     """A case is a name, a table with its target last, its splits, and whether it holds classes."""
-    result, rows = Table(title, f"{method} The seeds number {len(SEEDS)}.", COLUMNS), []
+    seeds = f"Means of {len(SEEDS)} seeds." if len(SEEDS) > 1 else "One seed."
+    result, rows = Table(title, f"{method} {seeds}", COLUMNS), []
 
     def add(name: str, error: str, row: pd.Series) -> None:
         formats = {"error": ".3f", "stated": ".2f", "coverage": ".1%", "size": ".0f"}

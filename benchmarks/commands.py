@@ -10,6 +10,7 @@ from contextlib import chdir
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
 import shallownet as sn
 from benchmarks import simulators
@@ -113,12 +114,12 @@ def run(sizes=SIZES) -> Iterator[Table]:
                     spent = timed(function)[1]
                 command = timed(python, "-m", "shallownet", *shlex.split(arguments))[1]
                 seconds[name] += [f"{spent:.2g}", f"{command:.2g}"]
-                print(name, seconds[name], file=sys.stderr, flush=True)
     start = best_time(python, "-c", "import pandas", repeats=3)
     result = Table(
         "Every command",
-        "Seconds on two cores, from files, with default models. Inputs are simulated, with "
-        f"{' and '.join(f'{n:,}' for n in sizes.values())} rows. Curves have 30 and 1,000 runs, "
+        f"Seconds with {cpu_count()} of the cores, from files, with default models. Inputs have "
+        f"{' and '.join(f'{n:,}' for n in sizes.values())} simulated rows. "
+        "Curves have 30 and 1,000 runs, "
         "`suggest` 20 and 300, and `explain` takes 5 and 50 rows. A command also starts Python, "
         f"where `import pandas` alone takes {start:.2g} s.",
         ["Job", *(f"{kind}, {size}" for size in sizes for kind in ("Python", "Command"))],

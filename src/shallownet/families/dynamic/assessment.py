@@ -119,15 +119,15 @@ def assessed(
     """Held-out runs are shorter than the record, so they can miss a slow drift. The saved model's
     run over its own rows shows that, and new rows will hardly go better."""
     reason = (
-        f"The error is that of free runs of up to {runs.steps.max():,} steps, which never look at "
-        f"a measured output, on {_HELD_OUT[fit.question]} that the model was not trained on."
+        f"Expect this error when simulating from the inputs alone. It was measured in free runs of "
+        f"up to {runs.steps.max():,} steps, on {_HELD_OUT[fit.question]} kept from training."
     )
     free, seen = runs.error(runs.free_run), training.error(training.free_run)
     drifts = seen > policy.DRIFT_RATIO * free + policy.EXACT * signals.output_spread
     drifts &= training.steps.max() > runs.steps.max()
     if drifts.any():
         reason = (
-            f"The error is that of the saved model's free run of {training.steps.max():,} steps "
+            f"The saved model drifts this far in a free run of {training.steps.max():,} steps "
             f"over its own rows. Held-out runs of up to {runs.steps.max():,} steps erred less."
         )
     linear = HeldOutRuns.of(fit.baseline, signals) if fit.baseline else None

@@ -113,7 +113,7 @@ def run(sizes=SIZES) -> Iterator[Table]:
                 with warnings.catch_warnings(action="ignore"):
                     spent = timed(function)[1]
                 command = timed(python, "-m", "shallownet", *shlex.split(arguments))[1]
-                seconds[name] += [f"{spent:.2g}", f"{command:.2g}"]
+                seconds[name] += [float(f"{value:.2g}") for value in (spent, command)]
     start = best_time(python, "-c", "import pandas", repeats=3)
     result = Table(
         "Every command",

@@ -4,7 +4,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from shallownet import InputError, ShallownetWarning, read_table
@@ -237,6 +237,7 @@ def test_limits(read, monkeypatch, tmp_path):
     st.lists(st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 2), min_size=1),
     st.sampled_from([",.", ";.", ";,", "\t.", "\t,", " .", "|."]),
 )
+@example(rows=[(0, 0), (1, 0), (6.360949581e25, 0), (6.360949587e25, 0), (0, 0)], marks=",.")
 def test_floats_come_back_bit_for_bit(read, rows, marks):
     separator, decimal = marks
     lines = [separator.join(f"{v:.17e}".replace(".", decimal) for v in row) for row in rows]

@@ -86,7 +86,7 @@ def row_labels(columns: Sequence[Any]) -> dict[int, Label]:
 def summary_rows(columns: Sequence[Any], labels: dict[int, Label]) -> list[int]:
     """The rows that equal the sums, means or spreads of the rows above them."""
     n = len(columns[0])
-    numbers = _Numbers([column for column in columns if is_number(column)])
+    numbers = _Numbers([column for column in columns if is_number(column)], labels)
     texts = [column for column in columns if pa.types.is_string(column.type)]
     totals = _labelled_totals(numbers, labels, n)
     for first in range(max(3, n - _LAST_ROWS), n):
@@ -142,8 +142,8 @@ def _lacks_label(column: Any, row: int) -> bool:
 class _Numbers:
     """A table's numeric columns, to hold one row against the statistics of others."""
 
-    def __init__(self, columns: Sequence[Any]) -> None:
-        self.columns = columns
+    def __init__(self, columns: Sequence[Any], labels: dict[int, Label]) -> None:
+        self.columns, self.labels = columns, labels
         self.arrays: dict[int, Array] = {}
 
     def chance(
@@ -166,7 +166,7 @@ class _Numbers:
                     windows[j] = window
             if not windows or 2 * len(windows) < n_numbers:
                 return None
-            if statistics is _SUMS and not is_total:  # a value that recurs needs no explanation
+            if row not in self.labels:  # a value that recurs needs no explanation
                 windows = {j: size for j, size in windows.items() if not self._recurs(j, row, rows)}
             return self._chance_of(windows, row, rows, is_total) if windows else 1.0
 

@@ -127,3 +127,13 @@ def test_a_sweep_that_counts_by_one_stays_an_input():
     table = pd.DataFrame({"turns": np.arange(1, 61), "current": rng.uniform(1, 2, 60)})
     table["field"] = table.current * (1 + table.turns / 100) + 0.03 * rng.normal(size=60)
     assert [column.name for column in sn.fit(table, model=CHEAP).model.inputs] == list(table)[:2]
+
+
+def test_a_count_of_the_rows_is_named_only_while_it_stays_an_input():
+    rng = np.random.default_rng(0)
+    x = rng.random(60)
+    table = pd.DataFrame({"k": np.arange(60), "x": x, "y": 3 * x + rng.normal(0, 0.1, 60)})
+    for model, stays in ("rbf", False), ("linear", True), (sn.LeastSquares(), True):
+        study = sn.fit(table, model=model)
+        assert (len(study.model.inputs) == 2) == stays
+        assert ("'k' counts up by one" in " ".join(study.notes)) == stays

@@ -70,6 +70,7 @@ def fit_automatic(job: Job, estimator: Any = None) -> Study:
         require_every_setting(job)
     if only is None and not auto.streamed:
         job = without_idle_counters(job)
+    notice_counters(job)
     table = coded_table(job, job.weights)
     stream, n_rows = None, len(job.data.X)
     if job.data.stream is not None and auto.streamed:
@@ -171,24 +172,30 @@ def without_idle_counters(job: Job) -> Job:
     """A line, a polynomial or a table of effects may need a count as a term, and so keeps it."""
     options, inputs = job.options, list(job.data.X)
     has_terms = {"linear", "poly", "effects"} & set(options.families or ())
-    if options.inputs:
+    if options.inputs or has_terms or len(job.data.X) < _FEWEST_FOR_A_COUNTER:
         return job
-    named, is_testable = _directions(job), len(job.data.X) >= _FEWEST_FOR_A_COUNTER
+    named = _directions(job)
     for name in inputs:
         X = job.data.X
         if name in named or X.shape[1] < 2 or not counts_rows(X[name]):
             continue
-        deadline, column = Deadline(options.max_time).share(_COUNTER_SHARE), X.columns.get_loc(name)
-        if has_terms or not (
-            is_testable and is_idle(coded_table(job, job.weights), column, deadline)
-        ):
-            notice(f"{name!r} counts up by one. If it only numbers the rows, --ignore it.")
-            continue
-        action = f"Left out {name!r}, which counts the rows."
-        evidence = "Held-out rows are predicted about as well without it."
-        decide(Decision("counter", action, evidence, {"inputs": inputs}, column=name))
-        job = replace(job, data=replace(job.data, X=X.drop(columns=name)))
+        deadline = Deadline(options.max_time).share(_COUNTER_SHARE)
+        if is_idle(coded_table(job, job.weights), X.columns.get_loc(name), deadline):
+            action = f"Left out {name!r}, which counts the rows."
+            evidence = "Held-out rows are predicted about as well without it."
+            decide(Decision("counter", action, evidence, {"inputs": inputs}, column=name))
+            job = replace(job, data=replace(job.data, X=X.drop(columns=name)))
     return job
+
+
+def notice_counters(job: Job) -> None:
+    """Of those that stay among inputs which the user didn't name."""
+    X = job.data.X
+    if job.options.inputs or job.options.formula or X.shape[1] < 2:
+        return
+    for name in X:
+        if counts_rows(X[name]):
+            notice(f"{name!r} counts up by one. If it only numbers the rows, --ignore it.")
 
 
 def _looked_at(column: pd.Series) -> pd.Series | None:

@@ -24,6 +24,7 @@ from shallownet.workflow.automatic import (
     coded_table,
     fit_automatic,
     hints_of,
+    notice_counters,
     study_of,
     without_idle_counters,
 )
@@ -45,6 +46,7 @@ def fit_curves_or_rows(job: Job) -> Study:
         )
     if layout is not None and layout.targets is not None:
         job = _without_run_numbers(job)
+        notice_counters(job)
         layout = layout_of(job)
     if layout is not None and (study := _as_curves(job, layout, deadline)) is not None:
         return study

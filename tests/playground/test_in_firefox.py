@@ -80,11 +80,13 @@ def test_a_point_and_a_slider_are_dragged_and_a_selection_adds_nothing(xor, open
         box = find(xor, selector).rect
         return round(box["x"] + box["width"] / 2), round(box["y"] + box["height"] / 2)
 
+    def dragged():
+        return [float(number) for number in in_link(xor, "points").split("_")[9:]]
+
     drag(middle(".idea > div"), at(0, -0.5))
     drag(at(1, 1), at(0.5, 0.25))
-    wait(xor, lambda: in_link(xor, "points"))
-    points = [float(number) for number in in_link(xor, "points").split("_")]
-    assert points[9:] == pytest.approx([0.5, 0.25, -1], abs=0.02)
+    # The link follows the point on its way, so its first change may not be the last.
+    wait(xor, lambda: dragged() == pytest.approx([0.5, 0.25, -1], abs=0.02))
 
     x, y = middle(".slider .q-slider__thumb")
     drag((x, y), (x + 60, y))
